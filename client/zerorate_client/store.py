@@ -1,0 +1,34 @@
+"""A node's records on disk, since every message may reach a new process."""
+
+from pathlib import Path
+from typing import TypeVar
+
+from zerorate import storage
+from zerorate.federation.node import Part
+from zerorate_client.config import NodeConfig
+
+Record = TypeVar("Record")
+
+
+def part_path(designs: Path, design: str) -> Path:
+    return designs / f"part-{design}.json"
+
+
+class FolderStore:
+    def __init__(self, config: NodeConfig) -> None:
+        self._config = config
+
+    def _path(self, kind: type, key: bytes) -> Path:
+        if kind is Part:
+            return part_path(self._config.designs, key.hex())
+        return self._config.scratch / f"{kind.__name__.lower()}-{key.hex()}.json"
+
+    def put(self, key: bytes, record: object) -> None:
+        storage.save(record, self._path(type(record), key))
+
+    def get(self, kind: type[Record], key: bytes) -> Record | None:
+        path = self._path(kind, key)
+        return storage.load(kind, path) if path.exists() else None
+
+    def drop(self, kind: type, key: bytes) -> None:
+        storage.remove(self._path(kind, key))

@@ -1,0 +1,1 @@
+"""Tests, predictions and estimates from a few numbers for each node."""

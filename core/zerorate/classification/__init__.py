@@ -1,0 +1,1 @@
+"""Predicting the label of one row from every node's features."""

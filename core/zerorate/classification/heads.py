@@ -1,0 +1,134 @@
+"""The center's rule from features to a class: maximal correlation regression (MCR), or softmax."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from zerorate.arrays import Array, Integers, Matrix, Vector
+from zerorate.classification.h_score import ClassMoments
+from zerorate.linalg import whitener
+from zerorate.search import climb
+
+_PENALTIES = tuple(4.0**power for power in range(-10, 1))
+_FIRST_PENALTY = 6
+_VOTE_PENALTY = 1e-5  # keeps the shares finite when the vote makes no error
+_FAINT_PENALTY = 1e-9  # keeps the bias finite for a class that a fold lacks
+
+
+@dataclass(frozen=True)
+class Head:
+    """The class with the largest features·weights + bias."""
+
+    weights: Matrix
+    bias: Vector
+
+    def scores(self, features: Matrix) -> Matrix:
+        return features @ self.weights + self.bias
+
+    def predict(self, features: Matrix) -> Integers:
+        return self.scores(features).argmax(axis=1)
+
+
+@dataclass(frozen=True)
+class Examples:
+    features: Matrix
+    labels: Integers
+    weights: Vector
+    classes: int
+
+    def where(self, rows: Integers) -> "Examples":
+        return Examples(self.features[rows], self.labels[rows], self.weights[rows], self.classes)
+
+    def moments(self) -> ClassMoments:
+        return ClassMoments.of_rows(self.features, self.labels, self.weights, self.classes)
+
+    def accuracy(self, scores: Matrix) -> float:
+        return float(np.average(scores.argmax(axis=1) == self.labels, weights=self.weights))
+
+
+def fit_mcr(moments: ClassMoments) -> Head:
+    """P(y)·(1 + f·g(y)) with g(y) = Λ⁻¹·E[f | y], equations (8, 9). The design mean centres f."""
+    white = whitener(moments.covariance)
+    weights = white @ (white.T @ moments.shifts.T) * moments.priors
+    return Head(weights, moments.priors - moments.mean @ weights)
+
+
+def fit_softmax(examples: Examples, penalty: float, votes: Array | None = None) -> Head:
+    """Minimise the weighted log loss + penalty·‖W‖²/2, where the weights are W + Σ_k a_k·votes[k].
+
+    `votes[k]` reads node k's own class scores from the features. Its share a_k is all but free, so a
+    strong penalty leaves a weighted vote, which holds up on new groups better than weights near 0.
+    """
+    moments, shares = examples.moments(), examples.weights / examples.weights.sum()
+    votes = np.zeros((0, len(moments.mean), examples.classes)) if votes is None else votes
+    # The search runs in whitened coordinates, where it needs several times fewer steps.
+    variances, axes = np.linalg.eigh(moments.covariance)
+    stretch = 1 / np.sqrt(np.maximum(variances, 0) + 100 * penalty)
+    inputs = np.vstack([((examples.features - moments.mean) @ axes * stretch).T, np.ones(len(shares))])
+    totals = ((examples.labels == np.arange(examples.classes)[:, None]) * shares) @ inputs.T
+    weighted = (inputs * shares).T
+    directions = np.pad(votes.transpose(0, 2, 1) @ axes / stretch, ((0, 0), (0, 0), (0, 1)))
+    directions = directions.reshape(len(votes), totals.size)
+    lengths = np.linalg.norm(directions, axis=1) + 1e-12
+    directions /= lengths[:, None]
+    free = np.tile(np.append(penalty * stretch**2, _FAINT_PENALTY), examples.classes)
+    penalties = np.concatenate([free, _VOTE_PENALTY / lengths**2])
+
+    def combined(flat: Vector) -> Matrix:
+        return (flat[: totals.size] + flat[totals.size :] @ directions).reshape(totals.shape)
+
+    def loss(flat: Vector) -> tuple[float, Vector]:
+        parameters = combined(flat)
+        scores = parameters @ inputs
+        peak = scores.max(axis=0)
+        odds = np.exp(np.maximum(scores - peak, -50))
+        normaliser = odds.sum(axis=0)
+        value = shares @ (peak + np.log(normaliser)) - np.vdot(parameters, totals) + penalties @ flat**2 / 2
+        gradient = ((odds / normaliser) @ weighted - totals).ravel()
+        return float(value), np.concatenate([gradient, directions @ gradient]) + penalties * flat
+
+    options = {"maxiter": 300, "gtol": 5e-5, "ftol": 1e-9}
+    found = combined(minimize(loss, np.zeros(len(penalties)), jac=True, method="L-BFGS-B", options=options).x)
+    weights = axes @ (found[:, :-1] * stretch).T
+    return Head(weights, found[:, -1] - moments.mean @ weights)
+
+
+@dataclass(frozen=True)
+class Heads:
+    """Both heads, fitted to all rows, with their accuracy on rows that they did not see."""
+
+    heads: dict[str, Head]
+    accuracies: dict[str, float]
+
+    @property
+    def best(self) -> str:
+        return max(self.heads, key=self.accuracies.__getitem__)
+
+
+def _out_of_fold(examples: Examples, folds: Integers, fit: Callable[[Examples], Head]) -> Matrix:
+    scores = np.empty((len(folds), examples.classes))
+    for fold in np.unique(folds):
+        scores[folds == fold] = fit(examples.where(folds != fold)).scores(examples.features[folds == fold])
+    return scores
+
+
+def cross_validate_mcr(examples: Examples, folds: Integers) -> float:
+    return examples.accuracy(_out_of_fold(examples, folds, lambda rest: fit_mcr(rest.moments())))
+
+
+def fit_heads(examples: Examples, folds: Integers, votes: Array) -> Heads:
+    """Fit both heads, with the softmax penalty that has the least log loss over the folds."""
+
+    def try_penalty(penalty: float) -> tuple[float, float, Matrix]:
+        scores = _out_of_fold(examples, folds, lambda rest: fit_softmax(rest, penalty, votes))
+        likelihood = log_softmax(scores, axis=1)[np.arange(len(folds)), examples.labels] @ examples.weights
+        return float(likelihood), penalty, scores
+
+    _, penalty, scores = climb(try_penalty, _PENALTIES, _FIRST_PENALTY, lambda tried: tried[0])
+    return Heads(
+        {"softmax": fit_softmax(examples, penalty, votes), "mcr": fit_mcr(examples.moments())},
+        {"softmax": examples.accuracy(scores), "mcr": cross_validate_mcr(examples, folds)},
+    )

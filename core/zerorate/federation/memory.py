@@ -1,0 +1,54 @@
+"""Nodes inside this process, for data that is already in one place."""
+
+from collections.abc import Mapping
+from typing import Any, Self, TypeVar
+
+from zerorate.errors import InputError
+from zerorate.federation.messages import Reply, Request
+from zerorate.federation.node import Node
+from zerorate.tables.table import Table
+
+Record = TypeVar("Record")
+
+
+class MemoryStore:
+    def __init__(self) -> None:
+        self._records: dict[tuple[type, bytes], Any] = {}
+
+    def put(self, key: bytes, record: object) -> None:
+        self._records[type(record), key] = record
+
+    def get(self, kind: type[Record], key: bytes) -> Record | None:
+        return self._records.get((kind, key))
+
+    def drop(self, kind: type, key: bytes) -> None:
+        self._records.pop((kind, key), None)
+
+
+class MemoryNodes:
+    """One table for each node. Replace `tables` to run a design on new rows."""
+
+    def __init__(self, tables: Mapping[str, Table]) -> None:
+        self.tables = dict(tables)
+        self._stores = {name: MemoryStore() for name in tables}
+
+    @classmethod
+    def from_views(cls, views: Mapping[str, Any]) -> Self:
+        return cls(tables_of(views))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self._stores)
+
+    def exchange(self, requests: Mapping[str, Request]) -> dict[str, Reply]:
+        return {name: self._node(name).answer(request) for name, request in requests.items()}
+
+    def _node(self, name: str) -> Node:
+        if name not in self.tables:
+            raise InputError(f"The design has a node {name!r}, and no rows were given for it.")
+        return Node(name, lambda _: self.tables[name], self._stores[name])
+
+
+def tables_of(views: Mapping[str, Any]) -> dict[str, Table]:
+    """Arrays or data frames by node, with the same rows in the same order."""
+    return {name: Table.from_values(f"View {name!r}", views[name]) for name in sorted(views)}

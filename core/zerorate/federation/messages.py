@@ -1,0 +1,142 @@
+"""Every request and reply. `zerorate.proto` has a message of the same name and fields for each."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from zerorate.arrays import Integers, Mask, Matrix
+from zerorate.models.bases import Basis
+from zerorate.quantise import Quantiser
+from zerorate.tables.spans import Spans
+
+DEFAULT_TABLE = "default"
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """Which rows a reply is about: their number, and a digest of their IDs in order."""
+
+    count: int
+    digest: bytes
+
+
+@dataclass(frozen=True)
+class Hello:
+    pass
+
+
+@dataclass(frozen=True)
+class Introduction:
+    name: str
+
+
+@dataclass(frozen=True)
+class Align:
+    """Do you hold exactly the IDs with this digest?"""
+
+    table: str
+    digest: bytes
+
+
+@dataclass(frozen=True)
+class Aligned:
+    matches: bool
+    count: int
+
+
+@dataclass(frozen=True)
+class NameRows:
+    """Which of these IDs do you hold?"""
+
+    table: str
+    ids: pl.Series
+
+
+@dataclass(frozen=True)
+class Held:
+    held: Mask
+    shape: str  # the pattern of the node's IDs, given only when it holds none of those named
+
+
+@dataclass(frozen=True)
+class Select:
+    """Remember these rows of the list with digest `named`, in this order."""
+
+    table: str
+    named: bytes
+    rows: Spans
+
+
+@dataclass(frozen=True)
+class Selected:
+    receipt: Receipt
+
+
+@dataclass(frozen=True)
+class Propose:
+    """Learn the labels of the selected rows, and return out-of-fold columns for `design_rows` of them."""
+
+    selection: bytes
+    labels: Integers
+    folds: Integers | None  # None: deal the rows out by seed
+    design_rows: int
+    learner: str
+    bits: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class Columns:
+    receipt: Receipt
+    draft: bytes  # names the fitted learners, which stay at the node
+    quantiser: Quantiser
+    codes: Integers
+    unusable: tuple[str, ...]
+    leaks: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Install:
+    """Keep `mixing` applied to a draft's columns, or to a built-in basis, as the feature of `design`."""
+
+    design: bytes
+    mixing: Matrix
+    draft: bytes = b""
+    basis: Basis | None = None
+
+
+@dataclass(frozen=True)
+class Installed:
+    pass
+
+
+@dataclass(frozen=True)
+class Average:
+    """Send the mean feature of each batch. From row `start`, `repeats[i]` batches have `sizes[i]` rows."""
+
+    design: bytes
+    selection: bytes
+    start: int
+    sizes: tuple[int, ...]
+    repeats: tuple[int, ...]
+    quantiser: Quantiser | None
+
+
+@dataclass(frozen=True)
+class Means:
+    receipt: Receipt
+    values: Matrix | None  # one row for each batch; or, if a quantiser was given,
+    codes: Integers | None
+    unknown: int  # cells that held a category not seen in design
+
+
+@dataclass(frozen=True)
+class Fault:
+    """No cell and no ID leaves a node in a fault: the details are in its log, under `reference`."""
+
+    kind: str
+    reference: str
+
+
+Request = Hello | Align | NameRows | Select | Propose | Install | Average
+Reply = Introduction | Aligned | Held | Selected | Columns | Installed | Means | Fault

@@ -1,0 +1,1 @@
+"""What a node fits to the targets that the center sends."""

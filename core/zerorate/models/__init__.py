@@ -1,0 +1,1 @@
+"""Known laws of a row, for which features are designed at the center."""

@@ -1,0 +1,62 @@
+"""What every model of several hypotheses offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from zerorate.arrays import Array, Vector, blocks_of
+from zerorate.errors import InputError, listing
+from zerorate.models.bases import Basis
+from zerorate.models.law import Law
+
+
+@dataclass(frozen=True)
+class Model(ABC):
+    """The law of a row under each hypothesis. The first hypothesis is H0."""
+
+    hypotheses: tuple[str, ...]
+    nodes: tuple[str, ...]
+    priors: Vector
+
+    @property
+    @abstractmethod
+    def bases(self) -> Mapping[str, Basis]:
+        """The columns of each node."""
+
+    @property
+    @abstractmethod
+    def laws(self) -> Sequence[Law]:
+        """For each hypothesis, the law of all nodes' columns."""
+
+    @abstractmethod
+    def pooled_exponent(self, first: int, second: int, node: str | None = None) -> float | None:
+        """The Chernoff information of whole rows, or of one node's part of them. None if unknown."""
+
+    @property
+    def blocks(self) -> dict[str, slice]:
+        return blocks_of({name: len(basis.constant) for name, basis in self.bases.items()})
+
+
+def normalised_priors(priors: Sequence[float] | Vector | None, hypotheses: Sequence[str]) -> Vector:
+    if len(hypotheses) < 2:
+        raise InputError(
+            f"A model needs two hypotheses or more, and this one has {listing(hypotheses) or 'none'}."
+        )
+    weights = np.ones(len(hypotheses)) if priors is None else np.asarray(priors, dtype=np.float64)
+    if weights.shape != (len(hypotheses),) or not (np.isfinite(weights) & (weights > 0)).all():
+        raise InputError(f"The priors must be one positive number for each of {listing(hypotheses)}.")
+    return weights / weights.sum()
+
+
+def numeric_array(values: Any, what: str) -> Array:
+    """View nested lists or an array as numbers, without copying an array."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{what} has rows of different lengths.") from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{what} holds something that is not a number.")
+    return array

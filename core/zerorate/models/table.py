@@ -1,0 +1,155 @@
+"""Probability tables, with one axis for each node."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy.optimize import brentq
+
+from zerorate.arrays import Array, Matrix, Vector
+from zerorate.capacity import MOST_MODEL_COLUMNS, MOST_TABLE_CELLS, require_within
+from zerorate.errors import InputError, listing
+from zerorate.models.bases import Indicators
+from zerorate.models.law import RowLaw
+from zerorate.models.model import Model, normalised_priors, numeric_array
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The cells of a table as rows, with an indicator column for each symbol. The matrix is never formed."""
+
+    shape: tuple[int, ...]
+
+    @property
+    def width(self) -> int:
+        return sum(self.shape)
+
+    def times(self, coefficients: Array) -> Array:
+        *earlier, values = np.split(coefficients, np.cumsum(self.shape)[:-1])
+        values = values.copy()
+        for part in reversed(earlier):
+            values = (part[:, None] + values).reshape(-1, *coefficients.shape[1:])
+        return values
+
+    def moments(self, weights: Vector) -> tuple[Vector, Matrix]:
+        """From pairwise marginals. Each axis is summed out once, so the cost is a few passes over the cells."""
+        edges = np.cumsum([0, *self.shape])
+        mean, second = np.empty(self.width), np.zeros((self.width, self.width))
+        for axis, size in enumerate(self.shape):
+            own = slice(edges[axis], edges[axis + 1])
+            joint = weights = weights.reshape(size, -1)
+            for other in range(axis + 1, len(self.shape)):
+                joint = joint.reshape(size, self.shape[other], -1)
+                pair = joint @ np.ones(joint.shape[2])
+                second[own, edges[other] : edges[other + 1]] = pair
+                second[edges[other] : edges[other + 1], own] = pair.T
+                joint = joint.sum(axis=1)
+            mean[own] = joint[:, 0]
+            weights = weights.sum(axis=0)
+        second[np.diag_indices_from(second)] = mean
+        second -= np.outer(mean, mean)
+        return mean, second
+
+
+@dataclass(frozen=True)
+class TableModel(Model):
+    tables: Array  # the first axis is the hypothesis
+    kind: Literal["table"] = "table"
+
+    @classmethod
+    def of(
+        cls, tables: Mapping[str, Any], nodes: Sequence[str], priors: Sequence[float] | None = None
+    ) -> Self:
+        """From weights that need not sum to 1. The first table is H0."""
+        shares = normalised_priors(priors, list(tables))
+        arrays = {name: numeric_array(table, f"The table {name!r}") for name, table in tables.items()}
+        _require_shapes(arrays, nodes)
+        stacked = np.stack([_probabilities(name, array) for name, array in arrays.items()])
+        return cls(tuple(tables), tuple(nodes), shares, stacked)
+
+    @property
+    def bases(self) -> dict[str, Indicators]:
+        return {name: Indicators(size) for name, size in zip(self.nodes, self.tables.shape[1:], strict=True)}
+
+    @cached_property
+    def laws(self) -> list[RowLaw]:
+        return [RowLaw(Cells(table.shape), table.ravel()) for table in self.tables]
+
+    def marginals(self, node: str | None) -> Matrix:
+        """For each hypothesis, the law of one node's symbol, or with None of the whole cell."""
+        if node is None:
+            return self.tables.reshape(len(self.tables), -1)
+        axis = self.nodes.index(node) + 1
+        before = math.prod(self.tables.shape[1:axis])
+        return (
+            self.tables.reshape(len(self.tables), before, self.tables.shape[axis], -1).sum(axis=1).sum(axis=2)
+        )
+
+    def pooled_exponent(self, first: int, second: int, node: str | None = None) -> float:
+        laws = self.marginals(node)
+        return chernoff_information(laws[first], laws[second])
+
+    def pooled_h_score(self, node: str | None = None) -> float:
+        """½ Σ_y P(y)·χ²(P_y, P): the H-score of every function of the cell, or of one node's symbol."""
+        laws = self.marginals(node)
+        mixture = self.priors @ laws
+        seen = mixture > 0
+        return float(self.priors @ ((laws - mixture)[:, seen] ** 2 / mixture[seen]).sum(axis=1)) / 2
+
+    def draw(self, hypothesis: int, count: int, generator: np.random.Generator) -> dict[str, Array]:
+        table = self.tables[hypothesis]
+        cumulative = np.cumsum(table.ravel())
+        cells = np.searchsorted(cumulative / cumulative[-1], generator.random(count), side="right")
+        symbols = np.unravel_index(cells, table.shape)
+        kind = np.min_scalar_type(max(table.shape))
+        return {name: column.astype(kind) for name, column in zip(self.nodes, symbols, strict=True)}
+
+
+def chernoff_information(first: Vector, second: Vector) -> float:
+    """−min over s in [0, 1] of log Σ first^(1−s)·second^s. It is infinite for disjoint supports."""
+    shared = (first > 0) & (second > 0)
+    if not shared.any():
+        return math.inf
+    ratio, mass = np.log(second[shared]) - np.log(first[shared]), first[shared].sum()
+    law = RowLaw(Cells(ratio.shape), first[shared] / mass)
+
+    def slope(s: float) -> float:
+        return float(law.tilted_weights(s * ratio)[1] @ ratio)
+
+    s = 0.0 if slope(0) >= 0 else 1.0 if slope(1) <= 0 else brentq(slope, 0, 1, xtol=1e-9)
+    lost = -np.log(mass) if first[~shared].any() else 0.0
+    exponent = float(lost - law.cumulant(s * ratio))
+    return exponent if exponent > 1e-28 else 0.0
+
+
+def _require_shapes(arrays: Mapping[str, Array], nodes: Sequence[str]) -> None:
+    (first, reference), *_ = arrays.items()
+    for name, array in arrays.items():
+        if array.ndim != len(nodes) or not array.size:
+            raise InputError(
+                f"The table {name!r} has shape {array.shape}, but needs one axis for each of {listing(nodes)}."
+            )
+        if array.shape != reference.shape:
+            raise InputError(
+                f"The table {name!r} has shape {array.shape}, but {first!r} has shape {reference.shape}."
+            )
+    advice = "merge symbols, or describe the model by a sampler"
+    require_within(reference.size * len(arrays), MOST_TABLE_CELLS, "The tables have {} cells in all", advice)
+    require_within(sum(reference.shape), MOST_MODEL_COLUMNS, "The nodes have {} symbols in all", advice)
+
+
+def _probabilities(name: str, weights: Array) -> Array:
+    weights = np.asarray(weights, dtype=np.float64)
+    if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
+        place = np.argwhere(bad)[0].tolist()
+        raise InputError(
+            f"The table {name!r} has the weight {weights[tuple(place)]:g} at {place}; "
+            "weights must be finite and not negative."
+        )
+    if not weights.any():
+        raise InputError(f"Every weight in the table {name!r} is 0.")
+    scaled = weights / weights.max()
+    return scaled / scaled.sum()

@@ -1,0 +1,52 @@
+"""Uniform quantisers. This is the only lossy step, so every transport gives the same result."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from zerorate.arrays import Integers, Matrix, Vector
+
+MOST_BITS = 16
+
+# Ranges tried, as the share of values that is clipped at each end.
+_CLIPPED_SHARES = (0.0, 0.001, 0.004, 0.015, 0.05, 0.12, 0.25)
+_MOST_ROWS_FITTED = 20_000
+
+
+@dataclass(frozen=True)
+class Quantiser:
+    """For each column, the 2^bits levels `low + step * code`."""
+
+    bits: int
+    low: Vector
+    step: Vector
+
+    @classmethod
+    def spanning(cls, low: Vector, high: Vector, bits: int) -> Self:
+        """Levels from `low` to `high`, in the single precision in which they travel."""
+        return cls(bits, low.astype(np.float32), ((high - low) / (2**bits - 1)).astype(np.float32))
+
+    @classmethod
+    def fit(cls, values: Matrix, bits: int) -> Self:
+        """For each column, the range among a few whose squared error on `values` is least."""
+        values = values[:: len(values) // _MOST_ROWS_FITTED + 1]
+        shares = np.array(_CLIPPED_SHARES)
+        lows, highs = np.quantile(values, shares, axis=0), np.quantile(values, 1 - shares, axis=0)
+        errors = [
+            np.mean((cls.spanning(low, high, bits).round(values) - values) ** 2, axis=0)
+            for low, high in zip(lows, highs, strict=True)
+        ]
+        best = np.argmin(errors, axis=0), np.arange(values.shape[1])
+        return cls.spanning(lows[best], highs[best], bits)
+
+    def encode(self, values: Matrix) -> Integers:
+        position = (values - self.low) / np.where(self.step > 0, self.step, np.inf)
+        return np.clip(np.rint(position), 0, 2**self.bits - 1).astype(np.int64)
+
+    def decode(self, codes: Integers) -> Matrix:
+        return self.low + self.step * codes.astype(np.float64)
+
+    def round(self, values: Matrix) -> Matrix:
+        """What the receiver gets for `values`."""
+        return self.decode(self.encode(values))

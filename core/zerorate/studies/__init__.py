@@ -1,0 +1,1 @@
+"""Study files and the settings of a run."""

@@ -1,0 +1,122 @@
+"""From a TOML file or a folder of tables to a checked `Study`."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from zerorate.errors import InputError, listing, suggestion
+from zerorate.studies.schema import Settings, Study
+from zerorate.tables.files import SUFFIXES
+
+STUDY_FILE = "study.toml"
+
+
+def load_study(path: Path, task: str | None = None) -> Study:
+    """Read a study file, a folder that holds `study.toml`, or a folder of tables. No table is opened."""
+    if (path / STUDY_FILE).is_file():
+        path = path / STUDY_FILE
+    keys, folder = (_folder_keys(path), path) if path.is_dir() else (_file_keys(path), path.parent)
+    if "folder" in keys:
+        raise InputError(f"{path} has an unknown key 'folder'; paths start at the study file.")
+    keys |= {"folder": folder.absolute()} | ({"task": task} if task else {})
+    try:
+        study = Study.model_validate(keys, context={"folder": folder})
+    except ValidationError as error:
+        raise InputError(f"{path} {_describe(error)}") from None
+    _check_consistent(study, path)
+    return study
+
+
+def make_settings(**given: Any) -> Settings:
+    try:
+        return Settings(**{key: value for key, value in given.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        flag = "--" + str(first["loc"][0]).replace("_", "-")
+        raise InputError(f"{flag} cannot be {first['input']!r}: {_reason(first)}.") from None
+
+
+def _file_keys(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        raise InputError(f"There is no study at {path}.") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not a TOML study file in UTF-8: {error}.") from None
+
+
+def _folder_keys(folder: Path) -> dict[str, Any]:
+    tables: dict[str, dict[str, str]] = {}
+    for path in sorted(folder.iterdir()):
+        suffix = next((suffix for suffix in SUFFIXES if path.name.lower().endswith(suffix)), None)
+        if suffix is None or path.name.startswith((".", "~$")):  # hidden files, and Excel's locks
+            continue
+        name = path.name[: -len(suffix)]
+        name = "labels" if name.lower() == "labels" else name
+        if name == "predictions":  # an earlier run's output, which holds the labels
+            continue
+        if name in tables:
+            raise InputError(f"{folder} has both {tables[name]['data']} and {path.name}; keep one.")
+        tables[name] = {"data": path.name}
+    labels = tables.pop("labels", None)
+    if not tables:
+        raise InputError(f"{folder} has neither {STUDY_FILE} nor a node's table ({', '.join(SUFFIXES)}).")
+    return {"labels": labels, "nodes": tables}
+
+
+def _reason(details: ErrorDetails) -> str:
+    return details["msg"].replace("Input", "it", 1).replace("tuple", "list").replace("dictionary", "table")
+
+
+def _describe(error: ValidationError) -> str:
+    """One mistake, as the rest of a sentence. A mistyped key comes first, since it causes the others."""
+    first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
+    location = [str(part) for part in first["loc"]]
+    sections = _sections_at(location[:-1])
+    if location[0] == "model" and len(location) > 2 and location[1] not in sections[0].model_fields:
+        del location[1]  # pydantic puts the model's kind here
+    key = ".".join(location)
+    if first["type"] == "extra_forbidden":
+        known = [name for name in sections[0].model_fields if name != "folder"]
+        return f"has an unknown key {key!r}; {suggestion(location[-1], known)}"
+    if first["type"] == "missing":
+        return f"lacks the key {key!r}."
+    if first["type"] == "union_tag_not_found":
+        return f"lacks the key '{key}.kind'."
+    if first["type"] == "union_tag_invalid":
+        return f"has an unknown model kind {first['ctx']['tag']!r}; the choices are {first['ctx']['expected_tags']}."
+    return f"has a bad value {first['input']!r:.60} for {key!r}: {_reason(first)}."
+
+
+def _sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _sections_in(argument)
+
+
+def _sections_at(location: list[str]) -> list[type[BaseModel]]:
+    """The sections that may stand at a place in the study."""
+    sections: list[type[BaseModel]] = [Study]
+    for part in location:
+        kinds = [s for s in sections if (f := s.model_fields.get("kind")) and part in get_args(f.annotation)]
+        field = sections[0].model_fields.get(part)
+        sections = kinds or (list(_sections_in(field.annotation)) if field else []) or sections
+    return sections
+
+
+def _check_consistent(study: Study, path: Path) -> None:
+    names = study.node_names
+    if not names:
+        raise InputError(f"{path} has no nodes; add a [nodes.NAME] for each, or a [model].")
+    if len(set(names)) < len(names) or not all(names):
+        raise InputError(f"{path} must give each node a name of its own, and has {listing(names)}.")
+    for name in study.nodes.keys() - set(names):
+        raise InputError(f"{path} has a node {name!r} that its model lacks; {suggestion(name, names)}")
+    files: Mapping[str, Path | None] = {name: node.data for name, node in study.nodes.items()}
+    if (study.model is None or study.has_files) and (lacking := [n for n in names if not files.get(n)]):
+        raise InputError(f"{path} lacks the key 'nodes.{lacking[0]}.data'.")

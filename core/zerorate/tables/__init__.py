@@ -1,0 +1,1 @@
+"""Users' files: reading them, and naming their rows."""

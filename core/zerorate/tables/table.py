@@ -1,0 +1,97 @@
+"""A party's rows, sorted by ID."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from zerorate.arrays import Integers
+from zerorate.errors import InputError, listing
+from zerorate.studies.schema import Source
+from zerorate.tables.files import Sheet, plain_types, read_sheet, same_name
+from zerorate.tables.ids import Ids, canonical_order
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns other than the ID, with what is needed to point a user at a cell."""
+
+    origin: str
+    ids: Ids
+    frame: pl.DataFrame
+    lines: Integers | None = None
+    categorical: tuple[str, ...] = ()
+    symbols: tuple[str, ...] | None = None
+
+    @classmethod
+    def from_values(cls, origin: str, values: Any) -> Self:
+        """An array or a data frame, whose rows are numbered in their order."""
+        if not isinstance(values, pl.DataFrame | dict):
+            array = np.asarray(values)
+            values = {f"x{index}": column for index, column in enumerate(array.reshape(len(array), -1).T)}
+        frame = plain_types(pl.DataFrame(values, strict=False))
+        return cls(origin, Ids(frame.height), frame)
+
+    def column(self, name: str, rows: Integers | None = None) -> pl.Series:
+        self.require_columns([name])
+        column = self.frame.get_column(name)
+        return column if rows is None else column.gather(rows)
+
+    def require_columns(self, names: Sequence[str]) -> None:
+        if missing := [name for name in names if name not in self.frame]:
+            raise InputError(
+                f"{self.origin} has no column {listing(missing)}; its columns are {listing(self.frame.columns)}."
+            )
+
+    def cell(self, row: int, column: str) -> str:
+        """Begin a sentence about one cell."""
+        place = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        if self.ids.text is not None:
+            place = f"ID {self.ids.text[row]!r}" + ("" if self.lines is None else f", {place}")
+        value = self.frame[row, column]
+        found = "an empty cell" if value is None else repr(value)
+        return f"{self.origin} has {found} in column {column!r} ({place})"
+
+
+def read_table(source: Source) -> Table:
+    sheet = read_sheet(source.data, None if source.row_order else source.id)
+    if sheet.frame.is_empty():
+        raise InputError(f"{source.data} has no rows.")
+    if source.row_order:
+        table = Table(str(source.data), Ids(sheet.frame.height), sheet.frame, sheet.lines)
+    else:
+        table = _sorted_by_id(source.data, sheet, source.id)
+    if source.columns is not None:
+        table.require_columns(source.columns)
+        table = replace(table, frame=pl.DataFrame([table.column(name) for name in source.columns]))
+    table.require_columns(source.categorical)
+    return replace(table, categorical=source.categorical, symbols=source.symbols)
+
+
+def _sorted_by_id(path: Path, sheet: Sheet, id_column: str) -> Table:
+    names = [name for name in sheet.frame.columns if same_name(name, id_column)]
+    if not names:
+        raise InputError(
+            f"{path} has no column {id_column!r} among {listing(sheet.frame.columns)}; in a study file, name "
+            'the ID column with id = "NAME", or match rows by position with row_order = true.'
+        )
+    if len(names) > 1:
+        raise InputError(f"{path} has more than one ID column, {listing(names)}; rename all but one.")
+    ids = sheet.frame.get_column(names[0]).cast(pl.String).alias("id")
+    unit, places = ("row", np.arange(len(ids)) + 1) if sheet.lines is None else ("line", sheet.lines)
+    if ids.has_nulls():
+        raise InputError(f"{path} has no ID on {unit} {places[ids.is_null().arg_true()[0]]}.")
+    order = canonical_order(ids)
+    ordered = ids.gather(order)
+    if len(repeats := (ordered[1:] == ordered[:-1]).arg_true()):
+        first, second = places[(ids == ordered[repeats[0]]).arg_true()[:2].to_numpy()]
+        raise InputError(
+            f"{path} has the ID {ordered[repeats[0]]!r} twice, on {unit}s {first} and {second}; "
+            "give each row an ID of its own."
+        )
+    frame = sheet.frame[order]
+    frame.drop_in_place(names[0])
+    return Table(str(path), Ids(len(ids), ordered), frame, None if sheet.lines is None else places[order])

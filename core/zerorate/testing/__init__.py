@@ -1,0 +1,1 @@
+"""Deciding between hypotheses from the means of batches."""

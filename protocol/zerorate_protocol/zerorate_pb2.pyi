@@ -1,0 +1,255 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Envelope(_message.Message):
+    __slots__ = ("version", "fault", "hello", "introduction", "align", "aligned", "name_rows", "held", "select", "selected", "average", "means", "propose", "columns", "install", "installed")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    FAULT_FIELD_NUMBER: _ClassVar[int]
+    HELLO_FIELD_NUMBER: _ClassVar[int]
+    INTRODUCTION_FIELD_NUMBER: _ClassVar[int]
+    ALIGN_FIELD_NUMBER: _ClassVar[int]
+    ALIGNED_FIELD_NUMBER: _ClassVar[int]
+    NAME_ROWS_FIELD_NUMBER: _ClassVar[int]
+    HELD_FIELD_NUMBER: _ClassVar[int]
+    SELECT_FIELD_NUMBER: _ClassVar[int]
+    SELECTED_FIELD_NUMBER: _ClassVar[int]
+    AVERAGE_FIELD_NUMBER: _ClassVar[int]
+    MEANS_FIELD_NUMBER: _ClassVar[int]
+    PROPOSE_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    INSTALL_FIELD_NUMBER: _ClassVar[int]
+    INSTALLED_FIELD_NUMBER: _ClassVar[int]
+    version: int
+    fault: Fault
+    hello: Hello
+    introduction: Introduction
+    align: Align
+    aligned: Aligned
+    name_rows: NameRows
+    held: Held
+    select: Select
+    selected: Selected
+    average: Average
+    means: Means
+    propose: Propose
+    columns: Columns
+    install: Install
+    installed: Installed
+    def __init__(self, version: _Optional[int] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., hello: _Optional[_Union[Hello, _Mapping]] = ..., introduction: _Optional[_Union[Introduction, _Mapping]] = ..., align: _Optional[_Union[Align, _Mapping]] = ..., aligned: _Optional[_Union[Aligned, _Mapping]] = ..., name_rows: _Optional[_Union[NameRows, _Mapping]] = ..., held: _Optional[_Union[Held, _Mapping]] = ..., select: _Optional[_Union[Select, _Mapping]] = ..., selected: _Optional[_Union[Selected, _Mapping]] = ..., average: _Optional[_Union[Average, _Mapping]] = ..., means: _Optional[_Union[Means, _Mapping]] = ..., propose: _Optional[_Union[Propose, _Mapping]] = ..., columns: _Optional[_Union[Columns, _Mapping]] = ..., install: _Optional[_Union[Install, _Mapping]] = ..., installed: _Optional[_Union[Installed, _Mapping]] = ...) -> None: ...
+
+class Integers(_message.Message):
+    __slots__ = ("shape", "offset", "bits", "packed", "deflated")
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    BITS_FIELD_NUMBER: _ClassVar[int]
+    PACKED_FIELD_NUMBER: _ClassVar[int]
+    DEFLATED_FIELD_NUMBER: _ClassVar[int]
+    shape: _containers.RepeatedScalarFieldContainer[int]
+    offset: int
+    bits: int
+    packed: bytes
+    deflated: bytes
+    def __init__(self, shape: _Optional[_Iterable[int]] = ..., offset: _Optional[int] = ..., bits: _Optional[int] = ..., packed: _Optional[bytes] = ..., deflated: _Optional[bytes] = ...) -> None: ...
+
+class Floats(_message.Message):
+    __slots__ = ("shape", "singles", "doubles")
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    SINGLES_FIELD_NUMBER: _ClassVar[int]
+    DOUBLES_FIELD_NUMBER: _ClassVar[int]
+    shape: _containers.RepeatedScalarFieldContainer[int]
+    singles: bytes
+    doubles: bytes
+    def __init__(self, shape: _Optional[_Iterable[int]] = ..., singles: _Optional[bytes] = ..., doubles: _Optional[bytes] = ...) -> None: ...
+
+class Texts(_message.Message):
+    __slots__ = ("deflated",)
+    DEFLATED_FIELD_NUMBER: _ClassVar[int]
+    deflated: bytes
+    def __init__(self, deflated: _Optional[bytes] = ...) -> None: ...
+
+class Spans(_message.Message):
+    __slots__ = ("gaps", "lengths")
+    GAPS_FIELD_NUMBER: _ClassVar[int]
+    LENGTHS_FIELD_NUMBER: _ClassVar[int]
+    gaps: Integers
+    lengths: Integers
+    def __init__(self, gaps: _Optional[_Union[Integers, _Mapping]] = ..., lengths: _Optional[_Union[Integers, _Mapping]] = ...) -> None: ...
+
+class Quantiser(_message.Message):
+    __slots__ = ("bits", "low", "step")
+    BITS_FIELD_NUMBER: _ClassVar[int]
+    LOW_FIELD_NUMBER: _ClassVar[int]
+    STEP_FIELD_NUMBER: _ClassVar[int]
+    bits: int
+    low: Floats
+    step: Floats
+    def __init__(self, bits: _Optional[int] = ..., low: _Optional[_Union[Floats, _Mapping]] = ..., step: _Optional[_Union[Floats, _Mapping]] = ...) -> None: ...
+
+class Receipt(_message.Message):
+    __slots__ = ("count", "digest")
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    count: int
+    digest: bytes
+    def __init__(self, count: _Optional[int] = ..., digest: _Optional[bytes] = ...) -> None: ...
+
+class Fault(_message.Message):
+    __slots__ = ("kind", "reference")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    kind: str
+    reference: str
+    def __init__(self, kind: _Optional[str] = ..., reference: _Optional[str] = ...) -> None: ...
+
+class Hello(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class Introduction(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class Align(_message.Message):
+    __slots__ = ("table", "digest")
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    digest: bytes
+    def __init__(self, table: _Optional[str] = ..., digest: _Optional[bytes] = ...) -> None: ...
+
+class Aligned(_message.Message):
+    __slots__ = ("matches", "count")
+    MATCHES_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    matches: bool
+    count: int
+    def __init__(self, matches: _Optional[bool] = ..., count: _Optional[int] = ...) -> None: ...
+
+class NameRows(_message.Message):
+    __slots__ = ("table", "ids")
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    ids: Texts
+    def __init__(self, table: _Optional[str] = ..., ids: _Optional[_Union[Texts, _Mapping]] = ...) -> None: ...
+
+class Held(_message.Message):
+    __slots__ = ("held", "shape")
+    HELD_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    held: Integers
+    shape: str
+    def __init__(self, held: _Optional[_Union[Integers, _Mapping]] = ..., shape: _Optional[str] = ...) -> None: ...
+
+class Select(_message.Message):
+    __slots__ = ("table", "named", "rows")
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    NAMED_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    named: bytes
+    rows: Spans
+    def __init__(self, table: _Optional[str] = ..., named: _Optional[bytes] = ..., rows: _Optional[_Union[Spans, _Mapping]] = ...) -> None: ...
+
+class Selected(_message.Message):
+    __slots__ = ("receipt",)
+    RECEIPT_FIELD_NUMBER: _ClassVar[int]
+    receipt: Receipt
+    def __init__(self, receipt: _Optional[_Union[Receipt, _Mapping]] = ...) -> None: ...
+
+class Propose(_message.Message):
+    __slots__ = ("selection", "labels", "folds", "design_rows", "learner", "bits", "seed")
+    SELECTION_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    FOLDS_FIELD_NUMBER: _ClassVar[int]
+    DESIGN_ROWS_FIELD_NUMBER: _ClassVar[int]
+    LEARNER_FIELD_NUMBER: _ClassVar[int]
+    BITS_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    selection: bytes
+    labels: Integers
+    folds: Integers
+    design_rows: int
+    learner: str
+    bits: int
+    seed: int
+    def __init__(self, selection: _Optional[bytes] = ..., labels: _Optional[_Union[Integers, _Mapping]] = ..., folds: _Optional[_Union[Integers, _Mapping]] = ..., design_rows: _Optional[int] = ..., learner: _Optional[str] = ..., bits: _Optional[int] = ..., seed: _Optional[int] = ...) -> None: ...
+
+class Columns(_message.Message):
+    __slots__ = ("receipt", "draft", "quantiser", "codes", "unusable", "leaks")
+    RECEIPT_FIELD_NUMBER: _ClassVar[int]
+    DRAFT_FIELD_NUMBER: _ClassVar[int]
+    QUANTISER_FIELD_NUMBER: _ClassVar[int]
+    CODES_FIELD_NUMBER: _ClassVar[int]
+    UNUSABLE_FIELD_NUMBER: _ClassVar[int]
+    LEAKS_FIELD_NUMBER: _ClassVar[int]
+    receipt: Receipt
+    draft: bytes
+    quantiser: Quantiser
+    codes: Integers
+    unusable: _containers.RepeatedScalarFieldContainer[str]
+    leaks: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, receipt: _Optional[_Union[Receipt, _Mapping]] = ..., draft: _Optional[bytes] = ..., quantiser: _Optional[_Union[Quantiser, _Mapping]] = ..., codes: _Optional[_Union[Integers, _Mapping]] = ..., unusable: _Optional[_Iterable[str]] = ..., leaks: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Indicators(_message.Message):
+    __slots__ = ("symbols",)
+    SYMBOLS_FIELD_NUMBER: _ClassVar[int]
+    symbols: int
+    def __init__(self, symbols: _Optional[int] = ...) -> None: ...
+
+class Basis(_message.Message):
+    __slots__ = ("indicators",)
+    INDICATORS_FIELD_NUMBER: _ClassVar[int]
+    indicators: Indicators
+    def __init__(self, indicators: _Optional[_Union[Indicators, _Mapping]] = ...) -> None: ...
+
+class Install(_message.Message):
+    __slots__ = ("design", "mixing", "draft", "basis")
+    DESIGN_FIELD_NUMBER: _ClassVar[int]
+    MIXING_FIELD_NUMBER: _ClassVar[int]
+    DRAFT_FIELD_NUMBER: _ClassVar[int]
+    BASIS_FIELD_NUMBER: _ClassVar[int]
+    design: bytes
+    mixing: Floats
+    draft: bytes
+    basis: Basis
+    def __init__(self, design: _Optional[bytes] = ..., mixing: _Optional[_Union[Floats, _Mapping]] = ..., draft: _Optional[bytes] = ..., basis: _Optional[_Union[Basis, _Mapping]] = ...) -> None: ...
+
+class Installed(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class Average(_message.Message):
+    __slots__ = ("design", "selection", "start", "sizes", "repeats", "quantiser")
+    DESIGN_FIELD_NUMBER: _ClassVar[int]
+    SELECTION_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    SIZES_FIELD_NUMBER: _ClassVar[int]
+    REPEATS_FIELD_NUMBER: _ClassVar[int]
+    QUANTISER_FIELD_NUMBER: _ClassVar[int]
+    design: bytes
+    selection: bytes
+    start: int
+    sizes: _containers.RepeatedScalarFieldContainer[int]
+    repeats: _containers.RepeatedScalarFieldContainer[int]
+    quantiser: Quantiser
+    def __init__(self, design: _Optional[bytes] = ..., selection: _Optional[bytes] = ..., start: _Optional[int] = ..., sizes: _Optional[_Iterable[int]] = ..., repeats: _Optional[_Iterable[int]] = ..., quantiser: _Optional[_Union[Quantiser, _Mapping]] = ...) -> None: ...
+
+class Means(_message.Message):
+    __slots__ = ("receipt", "values", "codes", "unknown")
+    RECEIPT_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    CODES_FIELD_NUMBER: _ClassVar[int]
+    UNKNOWN_FIELD_NUMBER: _ClassVar[int]
+    receipt: Receipt
+    values: Floats
+    codes: Integers
+    unknown: int
+    def __init__(self, receipt: _Optional[_Union[Receipt, _Mapping]] = ..., values: _Optional[_Union[Floats, _Mapping]] = ..., codes: _Optional[_Union[Integers, _Mapping]] = ..., unknown: _Optional[int] = ...) -> None: ...

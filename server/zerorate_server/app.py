@@ -1,0 +1,44 @@
+"""The Flower `ServerApp`: it runs one job, on any `Grid`."""
+
+from pathlib import Path
+
+from flwr.app import Context
+from flwr.serverapp import Grid, ServerApp
+
+from zerorate.errors import InputError, listing
+from zerorate.report import Report, merged
+from zerorate_server.job import JOB_KEY, Job
+from zerorate_server.store import Design, StoredDesign, load_design, save_design
+from zerorate_server.strategies import STRATEGIES
+
+app = ServerApp()
+
+
+@app.main()
+def main(grid: Grid, context: Context) -> None:
+    job = Job.model_validate_json(Path(str(context.run_config[JOB_KEY])).read_bytes())
+    job.save_report(_design(grid, job) if job.phase == "design" else _infer(grid, job))
+
+
+def _design(grid: Grid, job: Job) -> Report:
+    job.settings.require_fit_for(job.study.task)
+    strategy = STRATEGIES[job.study.task](grid, job.study.node_names, job.settings.timeout)
+    design = strategy.design(job)
+    save_design(job.run, StoredDesign(design, job.settings))
+    return merged(_identity(design), design.report) | strategy.ledger.report()
+
+
+def _infer(grid: Grid, job: Job) -> Report:
+    stored = load_design(job.run)
+    design, names = stored.design, tuple(stored.design.features.dims)
+    job.settings.require_fit_for(design.task)
+    if absent := [name for name in names if name not in job.study.node_names]:
+        raise InputError(f"The design needs node {listing(absent)}, which the study lacks.")
+    strategy = STRATEGIES[design.task](grid, names, job.settings.timeout)
+    inference = strategy.infer(job, design, job.settings.over(stored.settings))
+    job.save_predictions(inference.predictions)
+    return merged(_identity(design), inference.report) | strategy.ledger.report()
+
+
+def _identity(design: Design) -> Report:
+    return {"task": design.task, "design": design.features.id, "dims": design.features.dims}

@@ -1,0 +1,33 @@
+"""The center's part of a design, on disk."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from zerorate import storage
+from zerorate.classification.design import Classifier
+from zerorate.errors import InputError
+from zerorate.studies.schema import Settings
+from zerorate.testing.design import Tester
+
+Design = Annotated[Classifier | Tester, Field(discriminator="task")]
+
+MANIFEST = "design.json"
+
+
+@dataclass(frozen=True)
+class StoredDesign:
+    design: Design
+    settings: Settings  # inference starts from these
+
+
+def save_design(run: Path, stored: StoredDesign) -> None:
+    storage.save(stored, run / MANIFEST)
+
+
+def load_design(run: Path) -> StoredDesign:
+    if not (run / MANIFEST).is_file():
+        raise InputError(f"There is no design in {run}; make one with zerorate design STUDY --out {run}.")
+    return storage.load(StoredDesign, run / MANIFEST)

@@ -1,0 +1,65 @@
+"""A strategy for each task. They hand a job to the library, and hold no algorithm."""
+
+from abc import abstractmethod
+from typing import Any
+
+from zerorate.classification import design as classification
+from zerorate.classification.inference import predict
+from zerorate.errors import InputError
+from zerorate.models.catalogue import build_model
+from zerorate.models.table import TableModel
+from zerorate.report import Inference
+from zerorate.studies.schema import Settings, Task
+from zerorate.tables.ids import Ids
+from zerorate.tables.roster import Roster, read_roster
+from zerorate.testing import design as testing
+from zerorate.testing.inference import decide_rows, decide_streams
+from zerorate_server.job import Job
+from zerorate_server.rounds import RoundStrategy
+from zerorate_server.store import Design
+
+
+class TaskStrategy(RoundStrategy):
+    @abstractmethod
+    def design(self, job: Job) -> Design: ...
+
+    @abstractmethod
+    def infer(self, job: Job, design: Any, settings: Settings) -> Inference: ...
+
+
+class ClassificationStrategy(TaskStrategy):
+    def design(self, job: Job) -> classification.Classifier:
+        budgets, seed = job.settings.budgets(job.study), job.settings.seed
+        if job.study.model is None:
+            return classification.design_from_data(self, _roster(job), budgets, seed)
+        model = build_model(job.study)
+        if not isinstance(model, TableModel):
+            raise InputError('Only a table can be classified from its law; use task = "test" with --rows 1.')
+        return classification.design_from_table(self, model, budgets, seed)
+
+    def infer(self, job: Job, design: classification.Classifier, settings: Settings) -> Inference:
+        roster = _roster(job) if job.streams is None else Roster(Ids(sum(job.streams)))
+        return predict(self, design, roster, job.table, settings.bits)
+
+
+class TestingStrategy(TaskStrategy):
+    def design(self, job: Job) -> testing.Tester:
+        budgets, labels = job.settings.budgets(job.study), job.study.labels
+        if job.study.model is None:
+            return testing.design_from_data(self, _roster(job), labels and labels.null, budgets, job.settings)
+        return testing.design_from_model(self, build_model(job.study), budgets, job.settings)
+
+    def infer(self, job: Job, design: testing.Tester, settings: Settings) -> Inference:
+        if job.streams is not None:
+            return decide_streams(self, design, job.streams, settings, job.table)
+        return decide_rows(self, design, _roster(job), settings, job.table, draw_by_class=job.draw_by_class)
+
+
+STRATEGIES: dict[Task, type[TaskStrategy]] = {"classify": ClassificationStrategy, "test": TestingStrategy}
+
+
+def _roster(job: Job) -> Roster:
+    source = job.rows or job.study.labels
+    if source is None:
+        raise InputError("The study has no labels; add labels.csv to its folder, or [labels] to its file.")
+    return read_roster(source)
