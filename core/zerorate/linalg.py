@@ -23,9 +23,10 @@ def one_thread() -> Iterator[None]:
         yield
 
 
-def whitener(covariance: Matrix) -> Matrix:
+def whitener(covariance: Matrix, mean: Vector) -> Matrix:
     """W with Wᵀ·covariance·W = I, less the directions that are constant up to rounding, in any units."""
-    deviations = np.sqrt(np.clip(np.diag(covariance), 0, None))
+    variances = np.diag(covariance)
+    deviations = np.sqrt(np.where(variances > 1e-14 * mean**2, variances, 0))
     scale = 1 / np.where(deviations > 0, deviations, np.inf)
     values, vectors = np.linalg.eigh(covariance * np.outer(scale, scale))
     kept = values > RANK_TOLERANCE

@@ -1,5 +1,6 @@
 """Uniform quantisers. This is the only lossy step, so every transport gives the same result."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -50,3 +51,16 @@ class Quantiser:
     def round(self, values: Matrix) -> Matrix:
         """What the receiver gets for `values`."""
         return self.decode(self.encode(values))
+
+
+def fit_each(values: Matrix, blocks: Mapping[str, slice], bits: Mapping[str, int]) -> dict[str, Quantiser]:
+    """A quantiser for the columns of each node that has a number of bits."""
+    return {name: Quantiser.fit(values[:, blocks[name]], count) for name, count in bits.items()}
+
+
+def round_each(values: Matrix, blocks: Mapping[str, slice], quantisers: Mapping[str, Quantiser]) -> Matrix:
+    """What the center gets for the nodes' stacked values."""
+    received = values.astype(np.float64)
+    for name, quantiser in quantisers.items():
+        received[:, blocks[name]] = quantiser.round(values[:, blocks[name]])
+    return received

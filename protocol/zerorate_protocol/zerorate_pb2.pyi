@@ -165,7 +165,7 @@ class Selected(_message.Message):
     def __init__(self, receipt: _Optional[_Union[Receipt, _Mapping]] = ...) -> None: ...
 
 class Propose(_message.Message):
-    __slots__ = ("selection", "labels", "folds", "design_rows", "learner", "bits", "seed")
+    __slots__ = ("selection", "labels", "folds", "design_rows", "learner", "bits", "seed", "stretch")
     SELECTION_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
     FOLDS_FIELD_NUMBER: _ClassVar[int]
@@ -173,6 +173,7 @@ class Propose(_message.Message):
     LEARNER_FIELD_NUMBER: _ClassVar[int]
     BITS_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
+    STRETCH_FIELD_NUMBER: _ClassVar[int]
     selection: bytes
     labels: Integers
     folds: Integers
@@ -180,7 +181,8 @@ class Propose(_message.Message):
     learner: str
     bits: int
     seed: int
-    def __init__(self, selection: _Optional[bytes] = ..., labels: _Optional[_Union[Integers, _Mapping]] = ..., folds: _Optional[_Union[Integers, _Mapping]] = ..., design_rows: _Optional[int] = ..., learner: _Optional[str] = ..., bits: _Optional[int] = ..., seed: _Optional[int] = ...) -> None: ...
+    stretch: int
+    def __init__(self, selection: _Optional[bytes] = ..., labels: _Optional[_Union[Integers, _Mapping]] = ..., folds: _Optional[_Union[Integers, _Mapping]] = ..., design_rows: _Optional[int] = ..., learner: _Optional[str] = ..., bits: _Optional[int] = ..., seed: _Optional[int] = ..., stretch: _Optional[int] = ...) -> None: ...
 
 class Columns(_message.Message):
     __slots__ = ("receipt", "draft", "quantiser", "codes", "unusable", "leaks")
@@ -204,11 +206,33 @@ class Indicators(_message.Message):
     symbols: int
     def __init__(self, symbols: _Optional[int] = ...) -> None: ...
 
+class Polynomial(_message.Message):
+    __slots__ = ("center", "scale", "degree")
+    CENTER_FIELD_NUMBER: _ClassVar[int]
+    SCALE_FIELD_NUMBER: _ClassVar[int]
+    DEGREE_FIELD_NUMBER: _ClassVar[int]
+    center: Floats
+    scale: Floats
+    degree: int
+    def __init__(self, center: _Optional[_Union[Floats, _Mapping]] = ..., scale: _Optional[_Union[Floats, _Mapping]] = ..., degree: _Optional[int] = ...) -> None: ...
+
+class Splines(_message.Message):
+    __slots__ = ("knots", "counts")
+    KNOTS_FIELD_NUMBER: _ClassVar[int]
+    COUNTS_FIELD_NUMBER: _ClassVar[int]
+    knots: Floats
+    counts: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, knots: _Optional[_Union[Floats, _Mapping]] = ..., counts: _Optional[_Iterable[int]] = ...) -> None: ...
+
 class Basis(_message.Message):
-    __slots__ = ("indicators",)
+    __slots__ = ("indicators", "polynomial", "splines")
     INDICATORS_FIELD_NUMBER: _ClassVar[int]
+    POLYNOMIAL_FIELD_NUMBER: _ClassVar[int]
+    SPLINES_FIELD_NUMBER: _ClassVar[int]
     indicators: Indicators
-    def __init__(self, indicators: _Optional[_Union[Indicators, _Mapping]] = ...) -> None: ...
+    polynomial: Polynomial
+    splines: Splines
+    def __init__(self, indicators: _Optional[_Union[Indicators, _Mapping]] = ..., polynomial: _Optional[_Union[Polynomial, _Mapping]] = ..., splines: _Optional[_Union[Splines, _Mapping]] = ...) -> None: ...
 
 class Install(_message.Message):
     __slots__ = ("design", "mixing", "draft", "basis")

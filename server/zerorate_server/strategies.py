@@ -32,7 +32,7 @@ class ClassificationStrategy(TaskStrategy):
         budgets, seed = job.settings.budgets(job.study), job.settings.seed
         if job.study.model is None:
             return classification.design_from_data(self, _roster(job), budgets, seed)
-        model = build_model(job.study)
+        model = build_model(job.study, job.settings.seed)
         if not isinstance(model, TableModel):
             raise InputError('Only a table can be classified from its law; use task = "test" with --rows 1.')
         return classification.design_from_table(self, model, budgets, seed)
@@ -47,7 +47,9 @@ class TestingStrategy(TaskStrategy):
         budgets, labels = job.settings.budgets(job.study), job.study.labels
         if job.study.model is None:
             return testing.design_from_data(self, _roster(job), labels and labels.null, budgets, job.settings)
-        return testing.design_from_model(self, build_model(job.study), budgets, job.settings)
+        return testing.design_from_model(
+            self, build_model(job.study, job.settings.seed), budgets, job.settings
+        )
 
     def infer(self, job: Job, design: testing.Tester, settings: Settings) -> Inference:
         if job.streams is not None:

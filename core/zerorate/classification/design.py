@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.linalg import block_diag
 
-from zerorate.arrays import Array, Matrix, blocks_of
+from zerorate.arrays import Matrix
 from zerorate.classification.h_score import BudgetedFeatures, ClassMoments, maximise_h_score
 from zerorate.classification.heads import Examples, Heads, cross_validate_mcr, fit_heads, fit_mcr, fit_softmax
+from zerorate.classification.mixing import features_of_columns, votes_of
 from zerorate.federation.columns import gather_columns
 from zerorate.federation.features import Features, install
 from zerorate.federation.nodes import Nodes
 from zerorate.federation.split import UsedRows
-from zerorate.learners.targets import class_scores, contrasts
 from zerorate.linalg import one_thread
 from zerorate.models.table import TableModel
 from zerorate.progress import announce
@@ -47,25 +46,9 @@ class Classifier:
         return {name: Quantiser.fit(values, bits or self.bits[name]) for name, values in self.sample.items()}
 
 
-def features_of_columns(
-    columns: Mapping[str, Matrix], examples: Examples, budgets: Mapping[str, Budget], seed: int
-) -> BudgetedFeatures:
-    """Maximise the H-score over the nodes' columns, which `examples` holds side by side."""
-    varying = {name: contrasts(matrix.shape[1]) for name, matrix in columns.items()}
-    found = maximise_h_score(
-        examples.moments().project(block_diag(*varying.values())),
-        blocks_of({name: matrix.shape[1] for name, matrix in varying.items()}),
-        {name: budget.dims for name, budget in budgets.items()},
-        seed,
-        tolerance=1e-5,
-    )
-    mixing = {name: (varying[name] @ matrix).astype(np.float32) for name, matrix in found.mixing.items()}
-    return BudgetedFeatures(mixing, found.h_score)
-
-
 @one_thread()
 def design_from_data(nodes: Nodes, roster: Roster, budgets: Mapping[str, Budget], seed: int) -> Classifier:
-    rows = gather_columns(nodes, roster, budgets, DESIGN_ROWS, seed)
+    rows = gather_columns(nodes, roster, budgets, DESIGN_ROWS, 1, seed)
     announce("Maximising the H-score, and fitting the heads")
     started = time.perf_counter()
 
@@ -75,7 +58,7 @@ def design_from_data(nodes: Nodes, roster: Roster, budgets: Mapping[str, Budget]
     found = features_of_columns(rows.columns, examples(rows.columns), budgets, seed)
     sample = {name: rows.columns[name] @ mixing for name, mixing in found.mixing.items()}
     bits = _bits(budgets)
-    heads = fit_heads(examples(_as_received(sample, bits)), rows.folds, _votes(found.mixing))
+    heads = fit_heads(examples(_as_received(sample, bits)), rows.folds, votes_of(found.mixing))
     alone = {
         name: cross_validate_mcr(examples({name: columns}), rows.folds)
         for name, columns in rows.columns.items()
@@ -119,16 +102,6 @@ def design_from_table(
     return Classifier(
         install(nodes, found.mixing, model.bases), model.hypotheses, heads, bits, sample, None, report
     )
-
-
-def _votes(mixing: Mapping[str, Matrix]) -> Array:
-    """For each node, the weights that turn the stacked features back into that node's class scores."""
-    blocks = blocks_of({name: matrix.shape[1] for name, matrix in mixing.items()})
-    scores = [matrix.T @ class_scores(len(matrix)) for matrix in mixing.values()]
-    votes = np.zeros((len(mixing), sum(map(len, scores)), scores[0].shape[1]))
-    for vote, block, own in zip(votes, blocks.values(), scores, strict=True):
-        vote[block] = own
-    return votes
 
 
 def _bits(budgets: Mapping[str, Budget]) -> dict[str, int]:

@@ -9,7 +9,8 @@ from scipy.linalg import block_diag
 
 from zerorate.arrays import Integers, Matrix, Vector, blocks_of
 from zerorate.linalg import RANK_TOLERANCE, solve_damped, whitener
-from zerorate.models.law import Dense, Law, moments_of
+from zerorate.models.columns import Dense
+from zerorate.models.law import Law, moments_of
 
 _MOST_SWEEPS = 500
 _MOST_RESTARTS = 12
@@ -54,9 +55,16 @@ class ClassMoments:
         """B with B·Bᵀ = Cov(E[z | Y])."""
         return self.shifts.T * np.sqrt(self.priors)
 
+    def whitener_of(self, block: slice = slice(None)) -> Matrix:
+        return whitener(self.covariance[block, block], self.mean[block])
+
     def h_score(self) -> float:
         """½·tr(Λ⁻¹·Cov(E[z | Y])), equation (43) of Xu and Huang."""
-        return float(np.sum((whitener(self.covariance).T @ self.between) ** 2)) / 2
+        return float(np.sum((self.whitener_of().T @ self.between) ** 2)) / 2
+
+    def maximal_correlations(self) -> Vector:
+        """Between the label and functions in the span of the columns. Their squares sum to twice the H-score."""
+        return np.linalg.svd(self.whitener_of().T @ self.between, compute_uv=False)[: len(self.priors) - 1]
 
 
 @dataclass(frozen=True)
@@ -81,7 +89,7 @@ def maximise_h_score(
     With no binding budget the answer is each node's part of the least-squares fit. Under one there is no
     closed form, so blocks are improved in turn, from that answer and from random starts.
     """
-    whiteners = {name: _varying(moments, block) for name, block in blocks.items()}
+    whiteners = {name: moments.whitener_of(block) for name, block in blocks.items()}
     white = moments.project(block_diag(*whiteners.values()))
     spans = blocks_of({name: matrix.shape[1] for name, matrix in whiteners.items()})
     needed = {name: min(matrix.shape[1], len(moments.priors) - 1) for name, matrix in whiteners.items()}
@@ -104,13 +112,6 @@ def maximise_h_score(
         )[1]
     mixing = {name: _orthonormal(whiteners[name] @ chosen[name]) for name in blocks}
     return BudgetedFeatures(mixing, moments.project(block_diag(*mixing.values())).h_score())
-
-
-def _varying(moments: ClassMoments, block: slice) -> Matrix:
-    """Whiten a node's columns, leaving out those whose variance is only the rounding of their mean."""
-    covariance = moments.covariance[block, block]
-    varies = np.diag(covariance) > 1e-14 * moments.mean[block] ** 2
-    return whitener(covariance * np.outer(varies, varies))
 
 
 def _leading(matrix: Matrix, count: int) -> Matrix:

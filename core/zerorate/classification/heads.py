@@ -9,7 +9,6 @@ from scipy.special import log_softmax
 
 from zerorate.arrays import Array, Integers, Matrix, Vector
 from zerorate.classification.h_score import ClassMoments
-from zerorate.linalg import whitener
 from zerorate.search import climb
 
 _PENALTIES = tuple(4.0**power for power in range(-10, 1))
@@ -51,7 +50,7 @@ class Examples:
 
 def fit_mcr(moments: ClassMoments) -> Head:
     """P(y)·(1 + f·g(y)) with g(y) = Λ⁻¹·E[f | y], equations (8, 9). The design mean centres f."""
-    white = whitener(moments.covariance)
+    white = moments.whitener_of()
     weights = white @ (white.T @ moments.shifts.T) * moments.priors
     return Head(weights, moments.priors - moments.mean @ weights)
 
@@ -119,15 +118,19 @@ def cross_validate_mcr(examples: Examples, folds: Integers) -> float:
     return examples.accuracy(_out_of_fold(examples, folds, lambda rest: fit_mcr(rest.moments())))
 
 
-def fit_heads(examples: Examples, folds: Integers, votes: Array) -> Heads:
-    """Fit both heads, with the softmax penalty that has the least log loss over the folds."""
+def choose_penalty(examples: Examples, folds: Integers, votes: Array) -> tuple[float, Matrix]:
+    """The softmax penalty with the least log loss over the folds, and its out-of-fold scores."""
 
     def try_penalty(penalty: float) -> tuple[float, float, Matrix]:
         scores = _out_of_fold(examples, folds, lambda rest: fit_softmax(rest, penalty, votes))
         likelihood = log_softmax(scores, axis=1)[np.arange(len(folds)), examples.labels] @ examples.weights
         return float(likelihood), penalty, scores
 
-    _, penalty, scores = climb(try_penalty, _PENALTIES, _FIRST_PENALTY, lambda tried: tried[0])
+    return climb(try_penalty, _PENALTIES, _FIRST_PENALTY, lambda tried: tried[0])[1:]
+
+
+def fit_heads(examples: Examples, folds: Integers, votes: Array) -> Heads:
+    penalty, scores = choose_penalty(examples, folds, votes)
     return Heads(
         {"softmax": fit_softmax(examples, penalty, votes), "mcr": fit_mcr(examples.moments())},
         {"softmax": examples.accuracy(scores), "mcr": cross_validate_mcr(examples, folds)},

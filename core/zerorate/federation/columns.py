@@ -29,7 +29,8 @@ class DesignRows:
     """All that the center learns in design: for a sample of training rows, a few columns from each node."""
 
     classes: tuple[str, ...]
-    rows: Integers  # positions in the roster
+    rows: Integers  # positions in the roster, in order of time if there is one
+    places: Integers  # positions among the training rows, so that neighbours differ by 1
     labels: Integers
     folds: Integers
     weights: Vector  # they sum to 1, and restore the shares of the classes among all training rows
@@ -40,21 +41,24 @@ class DesignRows:
 
 
 def gather_columns(
-    nodes: Nodes, roster: Roster, budgets: Mapping[str, Budget], design_rows: int, seed: int
+    nodes: Nodes, roster: Roster, budgets: Mapping[str, Budget], design_rows: int, stretch: int, seed: int
 ) -> DesignRows:
     learners = {name: _known_learner(budget.learner) for name, budget in budgets.items()}
     alignment = align(nodes, roster.ids)
     rows, used, notes = training_rows(roster, alignment.common.positions(), seed)
     roster, classes = _training_classes(roster, rows)
+    rows = rows[roster.time_order(rows)] if roster.ordered else rows
     labels = roster.labels_of(rows)
     folds = make_folds(roster, rows, seed)
-    sample = sample_design_rows(labels, folds.of_row, design_rows, seed)
+    sample = sample_design_rows(labels, folds.of_row, design_rows, stretch, seed)
     selection = alignment.select(nodes, Spans.of(rows))
 
     announce(f"Nodes are learning from {len(rows):,} labels, with folds by {folds.method}")
     sent_folds = None if folds.by_row else folds.of_row
     requests = {
-        name: Propose(selection.digest, labels, sent_folds, design_rows, learners[name], COLUMN_BITS, seed)
+        name: Propose(
+            selection.digest, labels, sent_folds, design_rows, stretch, learners[name], COLUMN_BITS, seed
+        )
         for name in nodes.names
     }
     replies = ask(nodes, requests, Columns)
@@ -64,9 +68,7 @@ def gather_columns(
         for name, reply in replies.items()
     }
 
-    weights = (np.bincount(labels) / len(labels))[labels[sample]] / np.bincount(labels[sample])[
-        labels[sample]
-    ]
+    weights = (np.bincount(labels) / np.bincount(labels[sample]))[labels[sample]] / len(labels)
     report = {
         "classes": list(classes),
         "alignment": alignment.report(),
@@ -79,6 +81,7 @@ def gather_columns(
     return DesignRows(
         classes,
         rows[sample],
+        sample,
         labels[sample],
         folds.of_row[sample],
         weights,

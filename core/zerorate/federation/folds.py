@@ -81,7 +81,7 @@ def _deal_units(units: Integers, labels: Integers, seed: int, count: int | None)
 
 def _time_blocks(roster: Roster, rows: Integers, count: int) -> Integers:
     """Cut each recording into contiguous blocks; if that would lose a class, cut each class within it."""
-    order = np.searchsorted(rows, roster.in_time_order(rows))
+    order = roster.time_order(rows)
     recordings, labels = roster.recordings(rows)[order], roster.labels_of(rows)[order]
     blocks = _cut(recordings, count)
     if not _spread(blocks, labels).all():
@@ -100,12 +100,13 @@ def _cut(keys: Integers, count: int) -> Integers:
     return np.where((block > 0) & (into_block < np.floor(_GAP_SHARE * length / count + 0.5)), GAP, block)
 
 
-def sample_design_rows(labels: Integers, folds: Integers, wanted: int, seed: int) -> Integers:
-    """About `wanted` rows outside the gaps, in proportion to the classes but with enough of a rare one."""
+def sample_design_rows(labels: Integers, folds: Integers, wanted: int, stretch: int, seed: int) -> Integers:
+    """About `wanted` rows outside the gaps, in stretches of neighbours, with enough of a rare class."""
     eligible = np.flatnonzero(folds != GAP)
     if wanted >= len(eligible):
         return eligible
-    ranked = eligible[np.lexsort((shuffle_keys(len(eligible), seed + 1), labels[eligible]))]
+    keys = shuffle_keys(len(eligible), seed + 1)[np.arange(len(eligible)) // stretch]
+    ranked = eligible[np.lexsort((keys, labels[eligible]))]
     starts, counts = runs_of(labels[ranked])
     quotas = np.maximum(counts * wanted // len(eligible), _FEWEST_SAMPLED_FROM_A_CLASS)
     rank = np.arange(len(ranked)) - np.repeat(starts, counts)

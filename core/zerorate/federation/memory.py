@@ -1,7 +1,7 @@
 """Nodes inside this process, for data that is already in one place."""
 
-from collections.abc import Mapping
-from typing import Any, Self, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
 
 from zerorate.errors import InputError
 from zerorate.federation.messages import Reply, Request
@@ -26,15 +26,11 @@ class MemoryStore:
 
 
 class MemoryNodes:
-    """One table for each node. Replace `tables` to run a design on new rows."""
+    """Set `tables` to give each node its rows, and replace it to run a design on new ones."""
 
-    def __init__(self, tables: Mapping[str, Table]) -> None:
-        self.tables = dict(tables)
-        self._stores = {name: MemoryStore() for name in tables}
-
-    @classmethod
-    def from_views(cls, views: Mapping[str, Any]) -> Self:
-        return cls(tables_of(views))
+    def __init__(self, names: Iterable[str]) -> None:
+        self.tables: dict[str, Table] = {}
+        self._stores = {name: MemoryStore() for name in names}
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -44,9 +40,12 @@ class MemoryNodes:
         return {name: self._node(name).answer(request) for name, request in requests.items()}
 
     def _node(self, name: str) -> Node:
+        return Node(name, lambda _: self._table(name), self._stores[name])
+
+    def _table(self, name: str) -> Table:
         if name not in self.tables:
             raise InputError(f"The design has a node {name!r}, and no rows were given for it.")
-        return Node(name, lambda _: self.tables[name], self._stores[name])
+        return self.tables[name]
 
 
 def tables_of(views: Mapping[str, Any]) -> dict[str, Table]:

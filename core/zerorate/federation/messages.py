@@ -80,6 +80,7 @@ class Propose:
     labels: Integers
     folds: Integers | None  # None: deal the rows out by seed
     design_rows: int
+    stretch: int  # they are sampled in stretches of this many neighbours
     learner: str
     bits: int
     seed: int

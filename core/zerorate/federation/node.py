@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Annotated, Protocol, TypeVar
 
 import numpy as np
+from pydantic import Field
 
 from zerorate.arrays import Integers, Matrix, chunks
 from zerorate.errors import InputError
@@ -56,7 +57,7 @@ class Part:
     """A node's part of a design: f_k = columns · mixing."""
 
     node: str
-    columns: Ensemble | Basis
+    columns: Annotated[Ensemble | Basis, Field(discriminator="kind")]
     mixing: Matrix
 
 
@@ -117,7 +118,7 @@ class Node:
         table, rows = self._selected(request.selection)
         labels = request.labels
         folds = deal_rows(labels, request.seed) if request.folds is None else request.folds
-        sample = sample_design_rows(labels, folds, request.design_rows, request.seed)
+        sample = sample_design_rows(labels, folds, request.design_rows, request.stretch, request.seed)
         fit = fit_ensemble(table, rows.positions(), labels, folds, request.learner, request.seed)
         draft = fingerprint(fit.ensemble)
         self._store.put(draft, fit.ensemble)

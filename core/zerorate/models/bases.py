@@ -1,14 +1,21 @@
 """Built-in columns of a node's variables. A feature designed at the center travels as an array over them."""
 
+import math
 from dataclasses import dataclass
-from typing import Literal
+from itertools import combinations
+from typing import Literal, Self
 
 import numpy as np
+from scipy.special import ndtr
 
 from zerorate.arrays import Integers, Matrix, Vector
 from zerorate.errors import InputError, listing
 from zerorate.tables import cells
 from zerorate.tables.table import Table
+
+_KNOTS = 13
+_REACH = 3.3  # the end knots lie as far out as this many deviations of a Gaussian
+_MOST_SYMBOLS = 32
 
 
 def _variables(table: Table, count: int) -> list[str]:
@@ -55,4 +62,67 @@ class Indicators:
         return mixing.take(codes, axis=0), 0
 
 
-Basis = Indicators
+@dataclass(frozen=True)
+class Polynomial:
+    """1, the standardised variables and, at degree 2, their products."""
+
+    center: Vector
+    scale: Vector
+    degree: int
+    kind: Literal["polynomial"] = "polynomial"
+
+    @property
+    def factors(self) -> Integers:
+        """For each column, the two entries of (1, x_1, x_2, …) whose product it is."""
+        size = len(self.center) + 1
+        return np.array(np.triu_indices(size) if self.degree == 2 else ([0] * size, range(size)))
+
+    @property
+    def constant(self) -> Vector:
+        return (self.factors[1] == 0).astype(np.float64)
+
+    def apply(self, table: Table, rows: Integers, mixing: Matrix) -> tuple[Matrix, int]:
+        values = cells.numbers(table, _variables(table, len(self.center)), rows, allow_empty=False)
+        terms = np.hstack([np.ones((len(rows), 1)), (values - self.center) / self.scale])
+        left, right = self.factors
+        return (terms[:, left] * terms[:, right]) @ mixing, 0
+
+
+@dataclass(frozen=True)
+class Splines:
+    """Piecewise linear functions of each variable, and products of pairs. All are flat past the end knots."""
+
+    knots: Vector  # those of each variable in turn
+    counts: tuple[int, ...]
+    kind: Literal["splines"] = "splines"
+
+    @classmethod
+    def fit(cls, values: Matrix, knots: int = _KNOTS) -> Self:
+        """A variable with few values has a knot at each; any other, at quantiles that reach its tails."""
+        levels = ndtr(np.linspace(-_REACH, _REACH, knots))
+        found = []
+        for column in values.T:
+            distinct = np.unique(column)
+            spread = np.unique(np.quantile(column, levels, method="nearest"))
+            found.append(distinct if len(distinct) <= _MOST_SYMBOLS else spread)
+        return cls(np.concatenate(found).astype(np.float64), tuple(map(len, found)))
+
+    @property
+    def constant(self) -> Vector:
+        width = len(self.knots) + math.comb(len(self.counts), 2)
+        return (np.arange(width) < self.counts[0]).astype(np.float64)
+
+    def columns(self, values: Matrix) -> Matrix:
+        hats, scaled = [], []
+        for column, knots in zip(values.T, np.split(self.knots, np.cumsum(self.counts)[:-1]), strict=True):
+            position = np.interp(column, knots, np.arange(len(knots)))
+            hats.append(np.maximum(1 - np.abs(position[:, None] - np.arange(len(knots))), 0))
+            scaled.append(np.interp(column, knots[[0, -1]], (-_REACH, _REACH)))
+        return np.column_stack([*hats, *(first * second for first, second in combinations(scaled, 2))])
+
+    def apply(self, table: Table, rows: Integers, mixing: Matrix) -> tuple[Matrix, int]:
+        values = cells.numbers(table, _variables(table, len(self.counts)), rows, allow_empty=False)
+        return self.columns(values) @ mixing, 0
+
+
+Basis = Indicators | Polynomial | Splines

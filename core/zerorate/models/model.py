@@ -21,6 +21,11 @@ class Model(ABC):
     nodes: tuple[str, ...]
     priors: Vector
 
+    def __post_init__(self) -> None:
+        for what, names in (("hypothesis", self.hypotheses), ("node", self.nodes)):
+            if not names or len(set(names)) < len(names):
+                raise InputError(f"Each {what} needs a name of its own, and the model has {listing(names)}.")
+
     @property
     @abstractmethod
     def bases(self) -> Mapping[str, Basis]:
@@ -30,6 +35,34 @@ class Model(ABC):
     @abstractmethod
     def laws(self) -> Sequence[Law]:
         """For each hypothesis, the law of all nodes' columns."""
+
+    @property
+    def held_out_laws(self) -> Sequence[Law]:
+        """The laws on which figures are measured: other draws, if `laws` are draws."""
+        return self.laws
+
+    @property
+    def ridge(self) -> float:
+        """The penalty that keeps features from fitting the noise in `laws`."""
+        return 0.0
+
+    @property
+    def quick_without_a_node(self) -> bool:
+        """Whether it is cheap to solve again without each node in turn."""
+        return len(self.nodes) <= 12
+
+    def laws_of(self, nodes: Sequence[str]) -> tuple[Sequence[Law], Sequence[Law]]:
+        """`laws` and `held_out_laws` of some nodes' columns."""
+        identity = np.eye(self.laws[0].width)
+        chosen = np.hstack([identity[:, self.blocks[node]] for node in nodes])
+        laws = [law.project(chosen) for law in self.laws]
+        return laws, laws if self.held_out_laws is self.laws else [
+            law.project(chosen) for law in self.held_out_laws
+        ]
+
+    @abstractmethod
+    def draw(self, hypothesis: int, count: int, generator: np.random.Generator) -> dict[str, Array]:
+        """Each node's part of `count` rows."""
 
     @abstractmethod
     def pooled_exponent(self, first: int, second: int, node: str | None = None) -> float | None:

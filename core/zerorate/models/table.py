@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import brentq
@@ -13,51 +13,16 @@ from zerorate.arrays import Array, Matrix, Vector
 from zerorate.capacity import MOST_MODEL_COLUMNS, MOST_TABLE_CELLS, require_within
 from zerorate.errors import InputError, listing
 from zerorate.models.bases import Indicators
-from zerorate.models.law import RowLaw
+from zerorate.models.columns import Cells
 from zerorate.models.model import Model, normalised_priors, numeric_array
+from zerorate.models.rows import RowLaw
 
-
-@dataclass(frozen=True)
-class Cells:
-    """The cells of a table as rows, with an indicator column for each symbol. The matrix is never formed."""
-
-    shape: tuple[int, ...]
-
-    @property
-    def width(self) -> int:
-        return sum(self.shape)
-
-    def times(self, coefficients: Array) -> Array:
-        *earlier, values = np.split(coefficients, np.cumsum(self.shape)[:-1])
-        values = values.copy()
-        for part in reversed(earlier):
-            values = (part[:, None] + values).reshape(-1, *coefficients.shape[1:])
-        return values
-
-    def moments(self, weights: Vector) -> tuple[Vector, Matrix]:
-        """From pairwise marginals. Each axis is summed out once, so the cost is a few passes over the cells."""
-        edges = np.cumsum([0, *self.shape])
-        mean, second = np.empty(self.width), np.zeros((self.width, self.width))
-        for axis, size in enumerate(self.shape):
-            own = slice(edges[axis], edges[axis + 1])
-            joint = weights = weights.reshape(size, -1)
-            for other in range(axis + 1, len(self.shape)):
-                joint = joint.reshape(size, self.shape[other], -1)
-                pair = joint @ np.ones(joint.shape[2])
-                second[own, edges[other] : edges[other + 1]] = pair
-                second[edges[other] : edges[other + 1], own] = pair.T
-                joint = joint.sum(axis=1)
-            mean[own] = joint[:, 0]
-            weights = weights.sum(axis=0)
-        second[np.diag_indices_from(second)] = mean
-        second -= np.outer(mean, mean)
-        return mean, second
+_MOST_CELLS_WITHOUT_A_NODE = 1_000_000  # summed over the nodes: each needs a solution of its own
 
 
 @dataclass(frozen=True)
 class TableModel(Model):
     tables: Array  # the first axis is the hypothesis
-    kind: Literal["table"] = "table"
 
     @classmethod
     def of(
@@ -77,6 +42,15 @@ class TableModel(Model):
     @cached_property
     def laws(self) -> list[RowLaw]:
         return [RowLaw(Cells(table.shape), table.ravel()) for table in self.tables]
+
+    @property
+    def quick_without_a_node(self) -> bool:
+        return sum(self.tables[0].size / size for size in self.tables.shape[1:]) <= _MOST_CELLS_WITHOUT_A_NODE
+
+    def laws_of(self, nodes: Sequence[str]) -> tuple[list[RowLaw], list[RowLaw]]:
+        others = tuple(axis + 1 for axis, node in enumerate(self.nodes) if node not in nodes)
+        laws = [RowLaw(Cells(table.shape), table.ravel()) for table in self.tables.sum(axis=others)]
+        return laws, laws
 
     def marginals(self, node: str | None) -> Matrix:
         """For each hypothesis, the law of one node's symbol, or with None of the whole cell."""

@@ -15,7 +15,7 @@ from zerorate.tables.files import SUFFIXES
 STUDY_FILE = "study.toml"
 
 
-def load_study(path: Path, task: str | None = None) -> Study:
+def load_study(path: Path, task: str | None = None, null: str | None = None) -> Study:
     """Read a study file, a folder that holds `study.toml`, or a folder of tables. No table is opened."""
     if (path / STUDY_FILE).is_file():
         path = path / STUDY_FILE
@@ -23,6 +23,8 @@ def load_study(path: Path, task: str | None = None) -> Study:
     if "folder" in keys:
         raise InputError(f"{path} has an unknown key 'folder'; paths start at the study file.")
     keys |= {"folder": folder.absolute()} | ({"task": task} if task else {})
+    if null is not None and isinstance(section := keys.get("model") or keys.get("labels"), dict):
+        section["null"] = null
     try:
         study = Study.model_validate(keys, context={"folder": folder})
     except ValidationError as error:
@@ -36,6 +38,11 @@ def make_settings(**given: Any) -> Settings:
         return Settings(**{key: value for key, value in given.items() if value is not None})
     except ValidationError as error:
         first = error.errors()[0]
+        if first["type"] == "extra_forbidden":
+            key = str(first["loc"][0])
+            raise InputError(
+                f"There is no setting {key!r}; {suggestion(key, Settings.model_fields)}"
+            ) from None
         flag = "--" + str(first["loc"][0]).replace("_", "-")
         raise InputError(f"{flag} cannot be {first['input']!r}: {_reason(first)}.") from None
 

@@ -69,7 +69,22 @@ class TableSection(ModelSection):
     tables: dict[str, Any]
 
 
-Model = TableSection
+class GaussianSection(ModelSection):
+    kind: Literal["gaussian"]
+    variables: tuple[Count, ...] | None = None
+    means: dict[str, Any]
+    covariance: Any = None
+    covariances: dict[str, Any] | None = None
+
+
+class PythonSection(ModelSection):
+    kind: Literal["python"]
+    hypotheses: tuple[str, ...]
+    sampler: str
+    draws: Annotated[int, Field(ge=1000, strict=True)] | None = None
+
+
+Model = Annotated[TableSection | GaussianSection | PythonSection, Field(discriminator="kind")]
 
 
 class Study(Section):
@@ -121,6 +136,8 @@ class Settings(Budget):
             raise InputError(
                 f"Classification predicts single rows and takes no {flag}; design with --task test."
             )
+        if self.rule == "types" and (self.bits or self.dims or self.false_alarm):
+            raise InputError("--rule types sends whole counts, and takes no --bits, --dims or --false-alarm.")
 
     def budgets(self, study: Study) -> dict[str, Budget]:
         """Each node's budget: the command line first, then the study."""

@@ -68,6 +68,10 @@ class Roster:
         """Whether rows follow each other in time, so that neighbours may be alike."""
         return self.run is not None or self.time is not None
 
+    def all_for(self, test: bool) -> Self:
+        """With every row marked for training, or every row for inference."""
+        return replace(self, test=np.full(self.ids.count, test))
+
     def labels_of(self, rows: Integers) -> Integers:
         return np.full(len(rows), NO_LABEL) if self.labels is None else self.labels[rows]
 
@@ -80,10 +84,13 @@ class Roster:
         key = self.group if self.run is None else self.run
         return np.zeros(len(rows), dtype=np.int64) if key is None else key[rows]
 
-    def in_time_order(self, rows: Integers) -> Integers:
-        """Sort by recording and then by time, or by ID where there is no time."""
-        time = _natural_ranks(self.ids.at(rows)) if self.time is None else self.time[rows]
-        return rows[np.lexsort((rows, time, self.recordings(rows)))]
+    def time_order(self, rows: Integers) -> Integers:
+        """The indices that sort `rows` by recording and then by time, or by ID where there is no time."""
+        if self.time is not None:
+            time = self.time[rows]
+        else:
+            time = rows if self.ids.text is None else _natural_ranks(self.ids.at(rows))
+        return np.lexsort((rows, time, self.recordings(rows)))
 
     def with_classes(self, classes: tuple[str, ...]) -> Self:
         """Number the labels as `classes` does. Labels that it lacks come after it."""

@@ -1,0 +1,131 @@
+"""The Python interface: the federation's own algorithms, with every node inside this process."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from zerorate.classification import design as classification
+from zerorate.classification.inference import predict
+from zerorate.errors import InputError, listing
+from zerorate.federation.memory import MemoryNodes, tables_of
+from zerorate.models.model import Model
+from zerorate.report import Inference, Report
+from zerorate.studies.loading import make_settings
+from zerorate.studies.schema import Budget, Settings
+from zerorate.tables.ids import Ids
+from zerorate.tables.roster import Roster
+from zerorate.testing import design as testing
+from zerorate.testing.inference import decide_rows
+from zerorate.testing.limits import limits as model_limits
+
+Views = Mapping[str, Any]  # for each node, an array or a data frame; all have the same rows in one order
+
+
+@dataclass(frozen=True)
+class DesignedClassifier:
+    design: classification.Classifier
+    nodes: MemoryNodes
+
+    @property
+    def report(self) -> Report:
+        return self.design.report
+
+    def predict(self, views: Views, labels: Any = None) -> Inference:
+        """One prediction for each row. Labels, if given, only score them."""
+        return predict(self.nodes, self.design, _offer(self.nodes, views, label=labels))
+
+
+@dataclass(frozen=True)
+class DesignedTest:
+    design: testing.Tester
+    nodes: MemoryNodes
+
+    @property
+    def report(self) -> Report:
+        return self.design.report
+
+    def decide(
+        self,
+        views: Views,
+        labels: Any = None,
+        *,
+        group: Any = None,
+        run: Any = None,
+        time: Any = None,
+        **settings: Any,
+    ) -> Inference:
+        """Decide on consecutive batches. Labels, if given, only score the decisions."""
+        roster = _offer(self.nodes, views, label=labels, group=group, run=run, time=time)
+        chosen = make_settings(**settings).over(self.design.settings)
+        chosen.require_fit_for("test")
+        return decide_rows(self.nodes, self.design, roster, chosen)
+
+
+def limits(model: Model, **settings: Any) -> Report:
+    """The keys of `zerorate limits --json`. Settings are the command's flags: `rows=200`, `error=1e-6` …"""
+    chosen, budgets = _settings(model.nodes, settings)
+    chosen.require_fit_for("test")
+    return model_limits(model, budgets, chosen)
+
+
+def design_test(
+    source: Model | Views,
+    labels: Any = None,
+    *,
+    null: Any = None,
+    group: Any = None,
+    run: Any = None,
+    time: Any = None,
+    **settings: Any,
+) -> DesignedTest:
+    """Design a test from a model, or from views with a label for each row."""
+    if isinstance(source, Model):
+        nodes = MemoryNodes(source.nodes)
+        chosen, budgets = _settings(nodes.names, settings)
+        chosen.require_fit_for("test")
+        return DesignedTest(testing.design_from_model(nodes, source, budgets, chosen), nodes)
+    nodes = MemoryNodes(sorted(source))
+    roster = _offer(nodes, source, label=labels, group=group, run=run, time=time, training=True)
+    chosen, budgets = _settings(nodes.names, settings)
+    chosen.require_fit_for("test")
+    named = None if null is None else Roster.from_arrays(label=[null]).classes[0]
+    return DesignedTest(testing.design_from_data(nodes, roster, named, budgets, chosen), nodes)
+
+
+def design_classifier(
+    views: Views, labels: Any, *, group: Any = None, run: Any = None, time: Any = None, **settings: Any
+) -> DesignedClassifier:
+    nodes = MemoryNodes(sorted(views))
+    roster = _offer(nodes, views, label=labels, group=group, run=run, time=time, training=True)
+    chosen, budgets = _settings(nodes.names, settings)
+    chosen.require_fit_for("classify")
+    return DesignedClassifier(classification.design_from_data(nodes, roster, budgets, chosen.seed), nodes)
+
+
+def _settings(names: tuple[str, ...], given: dict[str, Any]) -> tuple[Settings, dict[str, Budget]]:
+    """`dims`, `bits` and `learner` may be one value, or a value for each node."""
+    by_node = {
+        key: value
+        for key, value in given.items()
+        if key in Budget.model_fields and isinstance(value, Mapping)
+    }
+    if unknown := {name for values in by_node.values() for name in values} - set(names):
+        raise InputError(f"There is no node {listing(sorted(unknown))} among {listing(names)}.")
+    common = {key: value for key, value in given.items() if key not in by_node}
+    own = {
+        name: make_settings(**common, **{key: values.get(name) for key, values in by_node.items()})
+        for name in names
+    }
+    keys = set(Budget.model_fields)
+    return make_settings(**common), {name: Budget(**own[name].model_dump(include=keys)) for name in names}
+
+
+def _offer(nodes: MemoryNodes, views: Views, training: bool = False, **columns: Any) -> Roster:
+    """Hand each node its view, and return the center's roster: all for training, or all for inference."""
+    nodes.tables = tables_of(views)
+    if not nodes.tables:
+        raise InputError("There are no views; give an array for each node, by name.")
+    count = next(iter(nodes.tables.values())).ids.count
+    given = any(values is not None for values in columns.values())
+    roster = Roster.from_arrays(**columns) if given else Roster(Ids(count))
+    return roster.all_for(test=not training)
