@@ -1,0 +1,1 @@
+"""The `zerorate` command: options, progress and printing."""

@@ -54,8 +54,18 @@ class Quantiser:
 
 
 def fit_each(values: Matrix, blocks: Mapping[str, slice], bits: Mapping[str, int]) -> dict[str, Quantiser]:
-    """A quantiser for the columns of each node that has a number of bits."""
-    return {name: Quantiser.fit(values[:, blocks[name]], count) for name, count in bits.items()}
+    """A quantiser for the columns of each node that has a number of bits.
+
+    Rare batches lie outside any sample, and clipping them makes rare errors far likelier. So a quarter
+    of each bit past the fourth goes to a wider range.
+    """
+    quantisers = {}
+    for name, count in bits.items():
+        fitted = Quantiser.fit(values[:, blocks[name]], count)
+        span = fitted.step * (2**count - 1)
+        extra = span * (2 ** (max(count - 4, 0) / 4) - 1) / 2
+        quantisers[name] = Quantiser.spanning(fitted.low - extra, fitted.low + span + extra, count)
+    return quantisers
 
 
 def round_each(values: Matrix, blocks: Mapping[str, slice], quantisers: Mapping[str, Quantiser]) -> Matrix:

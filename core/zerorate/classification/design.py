@@ -9,8 +9,8 @@ import numpy as np
 
 from zerorate.arrays import Matrix
 from zerorate.classification.h_score import BudgetedFeatures, ClassMoments, maximise_h_score
-from zerorate.classification.heads import Examples, Heads, cross_validate_mcr, fit_heads, fit_mcr, fit_softmax
-from zerorate.classification.mixing import features_of_columns, votes_of
+from zerorate.classification.heads import Examples, Heads, fit_heads, fit_mcr, fit_softmax
+from zerorate.classification.mixing import accuracies_alone, features_of_columns, votes_of
 from zerorate.federation.columns import gather_columns
 from zerorate.federation.features import Features, install
 from zerorate.federation.nodes import Nodes
@@ -59,11 +59,7 @@ def design_from_data(nodes: Nodes, roster: Roster, budgets: Mapping[str, Budget]
     sample = {name: rows.columns[name] @ mixing for name, mixing in found.mixing.items()}
     bits = _bits(budgets)
     heads = fit_heads(examples(_as_received(sample, bits)), rows.folds, votes_of(found.mixing))
-    alone = {
-        name: cross_validate_mcr(examples({name: columns}), rows.folds)
-        for name, columns in rows.columns.items()
-    }
-    report = rows.report | {"held_out_accuracies": heads.accuracies, "single_node_held_out_accuracies": alone}
+    report = rows.report | {"held_out_accuracies": heads.accuracies} | accuracies_alone(rows, rows.weights)
     report |= _summary(found, heads, started)
     return Classifier(
         install(nodes, found.mixing, rows.drafts), rows.classes, heads, bits, sample, rows.used, report

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.linalg import block_diag
 
-from zerorate.arrays import Array, Matrix, blocks_of
+from zerorate.arrays import Array, Matrix, Vector, blocks_of
 from zerorate.classification.h_score import BudgetedFeatures, maximise_h_score
-from zerorate.classification.heads import Examples
+from zerorate.classification.heads import Examples, cross_validate_mcr
+from zerorate.federation.columns import DesignRows
 from zerorate.learners.targets import class_scores, contrasts
+from zerorate.report import Report
 from zerorate.studies.schema import Budget
 
 
@@ -36,3 +38,12 @@ def votes_of(mixing: Mapping[str, Matrix]) -> Array:
     for vote, block, own in zip(votes, blocks.values(), scores, strict=True):
         vote[block] = own
     return votes
+
+
+def accuracies_alone(rows: DesignRows, weights: Vector) -> Report:
+    """Each node's accuracy from its own columns, on held-out training rows."""
+    alone = {
+        name: cross_validate_mcr(Examples(columns, rows.labels, weights, len(rows.classes)), rows.folds)
+        for name, columns in rows.columns.items()
+    }
+    return {"single_node_held_out_accuracies": alone}

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from zerorate.arrays import Integers, Matrix
 from zerorate.classification.heads import Examples
-from zerorate.classification.mixing import features_of_columns
+from zerorate.classification.mixing import accuracies_alone, features_of_columns
 from zerorate.errors import InputError, suggestion
 from zerorate.federation.columns import DesignRows, gather_columns
 from zerorate.federation.features import Features, install
@@ -110,6 +110,7 @@ def design_from_data(
     started = time.perf_counter()
     evidence, bits = _held_out(roster, rows, budgets, settings.seed), bits_of(budgets)
     summary = rows.report | _held_out_exponents(evidence) | {"solve_seconds": time.perf_counter() - started}
+    summary |= accuracies_alone(rows, 1 / np.bincount(rows.labels)[rows.labels])
     plan = evidence.plan(settings, bits)
     features = install(nodes, evidence.mixing, rows.drafts)
     return Tester(features, evidence, null is not None, bits, settings, plan, rows.used, summary)

@@ -31,8 +31,10 @@ def exponents_of(model: Model, features: ModelFeatures) -> Report:
         "pooled_exponent": _pooled(model, None),
         "single_node_exponents": {name: exponent_of_nodes(model, [name]) for name in model.nodes},
     }
+    if report["pooled_exponent"] is None:
+        del report["pooled_exponent"]
     if features.optimum is not None:
-        return report | _certificate(features.optimum, report["pooled_exponent"])
+        return report | _certificate(features.optimum, report.get("pooled_exponent"))
     closest = min(combinations(range(len(model.hypotheses)), 2), key=lambda pair: pairs.exponents[pair])
     first, second = (model.hypotheses[index] for index in closest)
     alike = (
@@ -76,6 +78,8 @@ def _certificate(optimum: BinaryDesign, pooled: float | None) -> Report:
     notes = [_CASES[optimum.case]] if optimum.case in _CASES else []
     if optimum.case == "equal_marginals" and pooled == 0:
         notes = ["The two hypotheses are identical, so no test can tell them apart."]
+    if pooled == math.inf and optimum.exponent < math.inf:
+        notes.append("No whole row can occur under both hypotheses, so the pooled exponent is infinite.")
     certificate = {
         "s": optimum.s,
         "marginal_gap": optimum.marginal_gap,

@@ -19,7 +19,7 @@ Rounding = Callable[[Matrix], Matrix]  # from the nodes' means to what the cente
 DRAWS = 40_000
 
 _MOST_VALUES_LISTED = 3_000_000
-_MOST_TYPES_SOLVED = 2000  # the rule for types solves a program for each
+_MOST_TYPES_SOLVED = 1000  # the rule for types solves a program for each
 _MOST_ROWS = 10**15
 
 

@@ -1,0 +1,155 @@
+"""The commands. Everything heavy is imported late, so that `--help` is quick."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option, Typer
+
+from zerorate.errors import InputError, ZerorateError
+from zerorate_cli import options as o
+
+if TYPE_CHECKING:
+    from zerorate.studies.schema import Settings, Study
+
+app = Typer(
+    help="Test and predict from a few numbers for each party, on data that is never pooled.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def simulate(
+    study: o.StudyName,
+    task: o.Task = None,
+    dims: o.Dims = None,
+    bits: o.Bits = None,
+    learner: o.Learner = None,
+    rows: o.Rows = None,
+    rule: o.Rule = None,
+    error: o.Error = None,
+    false_alarm: o.FalseAlarm = None,
+    null: o.Null = None,
+    trials: o.Trials = None,
+    seed: o.Seed = None,
+    timeout: o.Timeout = None,
+    out: Annotated[Path | None, Option(help="Keep the design and predictions.csv in this folder.")] = None,
+    json: o.Json = False,
+) -> None:
+    """Design, infer and score, with one process for each node."""
+    loaded, settings = _prepare(locals(), processes=True)
+    from zerorate_cli.terminal import progress, show
+    from zerorate_simulations import runs
+
+    with progress():
+        report = runs.simulate(loaded, settings, out).report
+    show(report, json, out and f"The design and predictions.csv are in {out}.")
+
+
+@app.command()
+def limits(
+    study: o.StudyName,
+    task: o.Task = None,
+    dims: o.Dims = None,
+    bits: o.Bits = None,
+    rows: o.Rows = None,
+    rule: o.Rule = None,
+    error: o.Error = None,
+    false_alarm: o.FalseAlarm = None,
+    null: o.Null = None,
+    seed: o.Seed = None,
+    json: o.Json = False,
+) -> None:
+    """What theory allows for a model, with no federation."""
+    loaded, settings = _prepare(locals(), processes=False)
+    from zerorate.studies.limits import limits_of
+    from zerorate_cli.terminal import show
+
+    show(limits_of(loaded, settings), json)
+
+
+@app.command()
+def design(
+    study: o.StudyName,
+    out: Annotated[Path, Option(metavar="RUN", help="The folder that keeps the design.")],
+    task: o.Task = None,
+    dims: o.Dims = None,
+    bits: o.Bits = None,
+    learner: o.Learner = None,
+    rows: o.Rows = None,
+    rule: o.Rule = None,
+    error: o.Error = None,
+    false_alarm: o.FalseAlarm = None,
+    null: o.Null = None,
+    seed: o.Seed = None,
+    timeout: o.Timeout = None,
+    json: o.Json = False,
+) -> None:
+    """Give each node its feature, and store the design."""
+    loaded, settings = _prepare(locals(), processes=True)
+    from zerorate_cli.terminal import progress, show
+    from zerorate_simulations import runs
+
+    with progress():
+        report = runs.design(loaded, settings, out)
+    show(report, json, f"The design is in {out}.")
+
+
+@app.command()
+def infer(
+    run: o.Run,
+    study: o.StudyName,
+    out: Annotated[Path, Option(help="The folder for predictions.csv.")],
+    task: o.Task = None,
+    bits: o.Bits = None,
+    rows: o.Rows = None,
+    rule: o.Rule = None,
+    error: o.Error = None,
+    false_alarm: o.FalseAlarm = None,
+    trials: o.Trials = None,
+    seed: o.Seed = None,
+    timeout: o.Timeout = None,
+    json: o.Json = False,
+) -> None:
+    """Decide on a study's test rows, or on all its rows if it has no labels. Flags default to the design's."""
+    loaded, settings = _prepare(locals(), processes=True)
+    from zerorate_cli.terminal import progress, show
+    from zerorate_server.store import load_design
+    from zerorate_simulations import runs
+
+    if task is not None and task != (designed := load_design(run).design.task):
+        raise InputError(f"The design in {run} is for the task {designed!r}, not {task!r}.")
+    with progress():
+        report = runs.infer(run, loaded, settings, out).report
+    show(report, json, f"The decisions are in {out / 'predictions.csv'}.")
+
+
+def _prepare(flags: dict[str, Any], *, processes: bool) -> tuple["Study", "Settings"]:
+    from zerorate_simulations.examples import locate
+
+    path = locate(flags["study"])
+    if processes:
+        from zerorate_simulations.processes import warm_up
+
+        warm_up()
+    from zerorate.studies.loading import load_study, make_settings
+    from zerorate.studies.schema import Settings
+
+    settings = make_settings(**{key: value for key, value in flags.items() if key in Settings.model_fields})
+    return load_study(path, flags.get("task"), flags.get("null")), settings
+
+
+def main() -> None:
+    signal.signal(
+        signal.SIGTERM, lambda number, _: sys.exit(128 + number)
+    )  # so that children and files are cleared
+    try:
+        app()
+    except (ZerorateError, OSError) as error:
+        from zerorate_cli.text import printable
+
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError | OSError) else 1)

@@ -1,0 +1,54 @@
+"""The arguments and flags that the commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+_BUDGET, _TEST = "What each node sends", "Hypothesis tests"
+
+StudyName = Annotated[
+    str,
+    Argument(
+        metavar="STUDY",
+        help="A study file, a folder with labels and a table for each node, or an example: digits, watch, shared-noise.",
+    ),
+]
+Run = Annotated[Path, Argument(metavar="RUN", help="The folder that zerorate design wrote.")]
+Task = Annotated[str | None, Option(help="classify or test, in place of the study's task.")]
+Seed = Annotated[int | None, Option(help="The same seed gives the same result. Default: 0.")]
+Timeout = Annotated[float | None, Option(help="Seconds that a node may take to answer. Default: 300.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+Dims = Annotated[int | None, Option(help="The most numbers for one decision.", rich_help_panel=_BUDGET)]
+Bits = Annotated[
+    int | None,
+    Option(
+        help="Bits for each number, 1 to 16. Default: 8 to classify, whole floats to test.",
+        rich_help_panel=_BUDGET,
+    ),
+]
+Learner = Annotated[str | None, Option(help="auto, linear or kernel.", rich_help_panel=_BUDGET)]
+
+Rows = Annotated[
+    int | None,
+    Option(help="Rows in a batch, or in each block of sequential and cusum.", rich_help_panel=_TEST),
+]
+Rule = Annotated[
+    str | None, Option(help="fixed (the default), sequential, cusum or types.", rich_help_panel=_TEST)
+]
+Error = Annotated[
+    float | None, Option(help="The target error rate under each hypothesis.", rich_help_panel=_TEST)
+]
+FalseAlarm = Annotated[
+    float | None,
+    Option(help="The error rate allowed under H0; for cusum, in each block.", rich_help_panel=_TEST),
+]
+Null = Annotated[str | None, Option(help="The label that is H0.", rich_help_panel=_TEST)]
+Trials = Annotated[
+    int | None,
+    Option(
+        help="Decisions on rows drawn from a model, under each hypothesis. Default: 2,000.",
+        rich_help_panel=_TEST,
+    ),
+]

@@ -1,0 +1,77 @@
+"""Was federating worth it? The same learners and rows, with every column pooled or with one node alone."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from zerorate.classification import design as classification
+from zerorate.classification.inference import predict
+from zerorate.errors import InputError
+from zerorate.federation.memory import MemoryNodes
+from zerorate.models.table import TableModel
+from zerorate.report import Report
+from zerorate.studies.schema import Budget, Settings, Study
+from zerorate.tables.ids import Ids
+from zerorate.tables.roster import read_roster
+from zerorate.tables.table import Table, read_table
+from zerorate.testing import design as testing
+from zerorate.testing.inference import decide_rows
+
+_SCORES = (
+    "accuracy",
+    "mean_error",
+    "errors",
+    "mean_rows",
+    "false_alarm_rate",
+    "mean_delay",
+    "changes_detected",
+)
+
+
+def score_columns(study: Study, names: Sequence[str], settings: Settings, common_rows: int) -> Report:
+    """Design and score with these nodes' columns in one place, and no budget. This opens the nodes' files."""
+    assert study.labels is not None
+    roster, nodes = read_roster(study.labels), MemoryNodes(["pooled"])
+    # A node alone is held to the rows that all nodes share, so that it is scored on the same ones.
+    needed = names if common_rows == roster.ids.count else study.node_names
+    nodes.tables = {
+        "pooled": _joined({name: read_table(study.nodes[name].source()) for name in needed}, names)
+    }
+    budgets = {"pooled": Budget(learner=settings.learner)}
+    if study.task == "classify":
+        classifier = classification.design_from_data(nodes, roster, budgets, settings.seed)
+        report = predict(nodes, classifier, roster).report
+    else:
+        try:
+            tester = testing.design_from_data(nodes, roster, study.labels.null, budgets, settings)
+        except InputError as error:
+            return {"notes": [f"A baseline could not be designed: {error}"]}
+        report = decide_rows(nodes, tester, roster, settings, draw_by_class=True).report
+    return {key: report[key] for key in _SCORES if key in report}
+
+
+def best_accuracies(model: TableModel) -> Report:
+    """The accuracy of Bayes' rule on whole rows, and on the best single node's symbol."""
+
+    def accuracy(node: str | None) -> float:
+        return float((model.marginals(node) * model.priors[:, None]).max(axis=0).sum())
+
+    best = max(model.nodes, key=accuracy)
+    return {"pooled_accuracy": accuracy(None), "best_node": best, "best_node_accuracy": accuracy(best)}
+
+
+def _joined(tables: Mapping[str, Table], names: Sequence[str]) -> Table:
+    ids = next(iter(tables.values())).ids
+    found = {name: table.ids.find(ids.all()) for name, table in tables.items()}
+    shared = np.flatnonzero(np.all([positions >= 0 for positions in found.values()], axis=0))
+    columns = [
+        column.gather(found[name][shared]).alias(f"{index}/{column.name}")
+        for index, name in enumerate(names)
+        for column in tables[name].frame
+    ]
+    categorical = tuple(
+        f"{index}/{column}" for index, name in enumerate(names) for column in tables[name].categorical
+    )
+    text = None if ids.text is None else ids.at(shared)
+    return Table("The pooled table", Ids(len(shared), text), pl.DataFrame(columns), categorical=categorical)

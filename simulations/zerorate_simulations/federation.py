@@ -1,0 +1,93 @@
+"""The center and its nodes on this machine: the Flower apps, with their files in one scratch folder."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from flwr.app import Context, RecordDict
+from flwr.common.constant import SUPERLINK_NODE_ID
+
+from zerorate.errors import InputError, NodeError, NodeFaultError
+from zerorate.federation.messages import DEFAULT_TABLE
+from zerorate.studies.schema import Settings, Source, Study
+from zerorate.tables.files import require_file
+from zerorate_client.config import NodeConfig
+from zerorate_client.faults import INTERNAL, logged_message
+from zerorate_server.app import app
+from zerorate_server.job import JOB_KEY, Job
+from zerorate_simulations.grid import LocalGrid
+from zerorate_simulations.worker import RUN_ID
+
+NODES = "nodes"  # in a run's folder: each node's part of the design
+
+
+def folder_name(node: str) -> str:
+    return quote(node, safe="").replace(".", "%2E")
+
+
+def drawn_file(scratch: Path, node: str) -> Path:
+    return scratch / f"drawn-{folder_name(node)}.arrow"
+
+
+@dataclass(frozen=True)
+class LocalFederation:
+    study: Study
+    scratch: Path
+    run: Path
+    configs: Mapping[str, NodeConfig]
+    grid: LocalGrid
+
+    def execute(self, phase: str, settings: Settings, **details: Any) -> Job:
+        """Run the `ServerApp` once. The user operates the nodes too, so a fault is shown from its node's log."""
+        job = Job(
+            phase=phase,
+            study=self.study,
+            settings=settings,
+            run=self.run,
+            out=self.scratch / phase,
+            **details,
+        )  # type: ignore[arg-type]
+        path = self.scratch / f"{phase}.json"
+        path.write_text(job.model_dump_json(), encoding="utf-8")
+        try:
+            app(self.grid, Context(RUN_ID, SUPERLINK_NODE_ID, {}, RecordDict(), {JOB_KEY: str(path)}))
+        except NodeFaultError as fault:
+            details_logged = logged_message(self.configs[fault.node].scratch, fault.reference)
+            kind = NodeError if fault.kind == INTERNAL else InputError
+            raise kind(f"Node {fault.node!r}: {details_logged}") from None
+        return job
+
+
+@contextmanager
+def local_federation(
+    study: Study, run: Path | None = None, *, restart: bool = False
+) -> Iterator[LocalFederation]:
+    """Nodes that hold the design in `run`; with none, a new design is made in the scratch folder."""
+    with tempfile.TemporaryDirectory(prefix="zerorate-") as name:
+        scratch = Path(name)
+        run = scratch / "run" if run is None else run.absolute()
+        configs = {node: _config(study, node, run, scratch) for node in study.node_names}
+        paths = [scratch / f"node-{index}.json" for index in range(len(configs))]
+        for path, config in zip(paths, configs.values(), strict=True):
+            path.write_text(config.model_dump_json(), encoding="utf-8")
+        with closing(LocalGrid(paths, restart=restart)) as grid:
+            yield LocalFederation(study, scratch, run, configs, grid)
+
+
+def _config(study: Study, node: str, run: Path, scratch: Path) -> NodeConfig:
+    if study.has_files:
+        source = study.nodes[node].source()
+        require_file(source.data)
+    else:
+        source = Source(data=drawn_file(scratch, node), row_order=True)
+    folder = folder_name(node)
+    return NodeConfig(
+        name=node,
+        tables={DEFAULT_TABLE: source},
+        designs=run / NODES / folder,
+        scratch=scratch / NODES / folder,
+    )

@@ -1,0 +1,100 @@
+"""A Flower `Grid` over local processes, one for each node."""
+
+import time
+import uuid
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from pathlib import Path
+
+from flwr.app import DEFAULT_TTL, Error, Message, Metadata, RecordDict
+from flwr.common.constant import SUPERLINK_NODE_ID, ErrorCode
+from flwr.serverapp import Grid
+from flwr.supercore.run import Run
+
+from zerorate_simulations.processes import Child
+from zerorate_simulations.worker import RUN_ID, from_bytes, serve, to_bytes
+
+
+class LocalGrid(Grid):
+    """With `restart`, every message reaches a new process, as it does between machines."""
+
+    def __init__(self, configs: Sequence[Path], *, restart: bool = False) -> None:
+        self._run = Run.create_empty(RUN_ID)
+        self._configs = dict(enumerate(configs, start=SUPERLINK_NODE_ID + 1))
+        self._restart = restart
+        self._children: dict[int, Child] = {}
+        # A node that hangs may stop reading, so each has a thread to wait in.
+        self._couriers = {address: ThreadPoolExecutor(1) for address in self._configs}
+        self._pending: dict[str, Future[Message]] = {}
+
+    def close(self) -> None:
+        for child in self._children.values():
+            child.end()
+        for courier in self._couriers.values():
+            courier.shutdown(cancel_futures=True)
+
+    def set_run(self, run: Run) -> None:
+        self._run = run
+
+    @property
+    def run(self) -> Run:
+        return self._run
+
+    def get_node_ids(self) -> list[int]:
+        return list(self._configs)
+
+    def create_message(
+        self,
+        content: RecordDict,
+        message_type: str,
+        dst_node_id: int,
+        group_id: str,
+        ttl: float | None = None,
+    ) -> Message:
+        metadata = Metadata(
+            run_id=self._run.run_id,
+            message_id=uuid.uuid4().hex,
+            src_node_id=SUPERLINK_NODE_ID,
+            dst_node_id=dst_node_id,
+            reply_to_message_id="",
+            group_id=group_id,
+            created_at=time.time(),
+            ttl=ttl or DEFAULT_TTL,
+            message_type=message_type,
+        )
+        return Message(content=content, metadata=metadata)
+
+    def push_messages(self, messages: Iterable[Message]) -> list[str]:
+        ids = []
+        for message in messages:
+            address = message.metadata.dst_node_id
+            if self._restart and address in self._children:
+                self._children.pop(address).end()
+            if address not in self._children:
+                self._children[address] = Child(serve, address, self._configs[address])
+            ids.append(message.metadata.message_id)
+            self._pending[ids[-1]] = self._couriers[address].submit(
+                _deliver, self._children[address], message
+            )
+        return ids
+
+    def pull_messages(self, message_ids: Iterable[str]) -> list[Message]:
+        return [self._pending.pop(key).result() for key in message_ids if self._pending[key].done()]
+
+    def send_and_receive(self, messages: Iterable[Message], *, timeout: float | None = None) -> list[Message]:
+        """Wait for every reply, for the deadline, or for the first node to die."""
+        ids = self.push_messages(messages)
+        with suppress(TimeoutError):
+            for reply in as_completed([self._pending[key] for key in ids], timeout):
+                if reply.result().has_error():
+                    break
+        return self.pull_messages(ids)
+
+
+def _deliver(child: Child, message: Message) -> Message:
+    try:
+        child.connection.send_bytes(to_bytes(message))
+        return from_bytes(child.connection.recv_bytes())
+    except (EOFError, OSError):
+        return Message(Error(ErrorCode.CLIENT_APP_CRASHED, child.how_it_ended()), reply_to=message)

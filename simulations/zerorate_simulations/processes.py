@@ -1,0 +1,96 @@
+"""Child processes that start quickly, keep to one thread, and never outlive their parent."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from multiprocessing import forkserver, resource_tracker
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar
+
+from zerorate.errors import ZerorateError
+
+Result = TypeVar("Result")
+
+_CONTEXT = multiprocessing.get_context("forkserver")
+
+
+def warm_up() -> None:
+    """Start the process that children are forked from. It does its imports while the caller does its own."""
+    _CONTEXT.set_forkserver_preload(["zerorate_simulations.worker"])
+    resource_tracker.ensure_running()
+    # Children inherit the mask, so Ctrl-C reaches the parent alone, and the parent ends them.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        forkserver.ensure_running()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+class Child:
+    """Runs `target(connection, *arguments)`."""
+
+    def __init__(self, target: Callable[..., None], *arguments: object) -> None:
+        warm_up()
+        self.connection, theirs = _CONTEXT.Pipe()
+        self.process = _CONTEXT.Process(target=_begin, args=(target, theirs, *arguments), daemon=True)
+        self.process.start()
+        theirs.close()
+
+    def end(self) -> None:
+        self.process.kill()
+        self.process.join()
+
+    def how_it_ended(self) -> str:
+        self.process.join(timeout=2)
+        code = self.process.exitcode or 0
+        return (
+            f"its process was ended by signal {-code}"
+            if code < 0
+            else f"its process ended with status {code}"
+        )
+
+
+def _begin(target: Callable[..., None], *arguments: object) -> None:
+    os.environ["POLARS_MAX_THREADS"] = "1"  # there may be more nodes than cores
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    target(*arguments)
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
+
+
+@contextmanager
+def in_background(function: Callable[..., Result], *arguments: object) -> Iterator[Callable[[], Result]]:
+    """Call a function in a child, for work that the center must not do itself. Yields a way to wait for it."""
+    child = Child(_send_result, function, arguments)
+
+    def result() -> Result:
+        try:
+            outcome = child.connection.recv()
+        except EOFError:
+            raise ZerorateError(
+                f"The simulation's step {function.__name__} failed: {child.how_it_ended()}."
+            ) from None
+        if isinstance(outcome, ZerorateError | OSError):
+            raise outcome
+        return outcome
+
+    try:
+        yield result
+    finally:
+        child.end()
+        child.connection.close()
+
+
+def _send_result(connection: Connection, function: Callable[..., object], arguments: tuple[Any, ...]) -> None:
+    try:
+        connection.send(function(*arguments))
+    except (ZerorateError, OSError) as error:
+        connection.send(error)

@@ -1,0 +1,89 @@
+"""Trials on drawn rows: how many rows to draw, and how the decisions compare with the truth."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from zerorate.classification.design import Classifier
+from zerorate.report import Inference, Report
+from zerorate.studies.schema import Settings
+from zerorate.testing.design import Tester
+from zerorate.testing.intervals import binomial_interval
+from zerorate.testing.plan import Plan
+
+DEFAULT_TRIALS = 2000
+
+
+def classification_streams(priors: np.ndarray, settings: Settings) -> tuple[int, ...]:
+    """One row for each trial, with its class drawn from the priors."""
+    return tuple(
+        np.random.default_rng(settings.seed).multinomial(settings.trials or DEFAULT_TRIALS, priors).tolist()
+    )
+
+
+def score_classified(inference: Inference, classifier: Classifier, streams: tuple[int, ...]) -> Inference:
+    labels = pl.Series(classifier.classes).gather(np.repeat(np.arange(len(streams)), streams))
+    accuracy = float((inference.predictions["prediction"] == labels).sum()) / len(labels)
+    return Inference(
+        inference.report | {"accuracy": accuracy, "scored": len(labels)},
+        inference.predictions.with_columns(label=labels),
+    )
+
+
+def testing_streams(plan: Plan, count: int, settings: Settings) -> tuple[int, ...]:
+    """One stream for each hypothesis. A rule that stops by itself starts again where it stopped."""
+    trials = settings.trials or DEFAULT_TRIALS
+    if "expected_rows" not in plan.report:
+        return (trials * plan.rows,) * count
+    # Enough to finish every trial, but for a chance that is far smaller than any error of interest.
+    rows = np.array(plan.report["expected_rows"]) * (1.25 * trials + 8 * math.sqrt(trials) + 10)
+    if plan.rule.kind == "cusum":
+        rows[0] = rows.max()
+    return tuple(math.ceil(length / plan.rows) * plan.rows for length in rows)
+
+
+def score_tested(inference: Inference, tester: Tester, settings: Settings) -> Inference:
+    """Keep the first `trials` decisions of each stream, so that no choice depends on how long one took."""
+    report, names = dict(inference.report), pl.Series(tester.hypotheses)
+    decisions = inference.predictions.with_columns(label=names.gather(inference.predictions["stream"]))
+    watching = (pl.col("stream") == 0) & (report["rule"] == "cusum")
+    first = pl.int_range(pl.len()).over("stream") < (settings.trials or DEFAULT_TRIALS)
+    kept = decisions.filter(watching | (first & ~pl.col("short")))
+    streams = [kept.filter(pl.col("stream") == index) for index in range(len(names))]
+    report |= (
+        _alarms(streams, tester.hypotheses[0], report["rows"])
+        if report["rule"] == "cusum"
+        else _errors(streams)
+    )
+    report |= {"decisions": kept.height, "short": 0, "notes": []}
+    return Inference(report, kept.drop("stream"))
+
+
+def _errors(streams: list[pl.DataFrame]) -> Report:
+    errors = [float(np.mean((own["prediction"] != own["label"]).to_numpy())) for own in streams]
+    return {
+        "errors": errors,
+        "error_intervals": [
+            binomial_interval(error, own.height) for error, own in zip(errors, streams, strict=True)
+        ],
+        "scored": [own.height for own in streams],
+        "mean_rows": float(pl.concat(streams)["count"].to_numpy().mean()),
+        "mean_rows_by_hypothesis": [float(own["count"].to_numpy().mean()) for own in streams],
+    }
+
+
+def _alarms(streams: list[pl.DataFrame], null: str, block: int) -> Report:
+    """Each watch of an alternative starts at W = 0, which is the worst case for its delay."""
+    quiet, changed = streams[0], pl.concat(streams[1:])
+    alarms, blocks = int((quiet["prediction"] != null).sum()), int(quiet["count"].sum()) // block
+    caught = changed.filter(pl.col("prediction") != null)
+    return {
+        "false_alarms": alarms,
+        "false_alarm_rate": alarms / blocks,
+        "false_alarm_interval": binomial_interval(alarms / blocks, blocks),
+        "changes": changed.height,
+        "changes_detected": caught.height,
+        "changes_identified": int((caught["prediction"] == caught["label"]).sum()),
+        "mean_delay": float(caught["count"].to_numpy().mean()) if caught.height else None,
+    }
