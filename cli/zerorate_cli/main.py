@@ -46,7 +46,7 @@ def simulate(
 
     with progress():
         report = runs.simulate(loaded, settings, out).report
-    show(report, json, out and f"The design and predictions.csv are in {out}.")
+    show(report, json, f"The design and predictions.csv are in {out}." if out else None)
 
 
 @app.command()
@@ -114,7 +114,7 @@ def infer(
     timeout: o.Timeout = None,
     json: o.Json = False,
 ) -> None:
-    """Decide on a study's test rows, or on all its rows if it has no labels. Flags default to the design's."""
+    """Decide on a study's test rows, or on all if it has no labels. Flags default to the design's."""
     loaded, settings = _prepare(locals(), processes=True)
     from zerorate_cli.terminal import progress, show
     from zerorate_server.store import load_design

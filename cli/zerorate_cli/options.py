@@ -11,7 +11,8 @@ StudyName = Annotated[
     str,
     Argument(
         metavar="STUDY",
-        help="A study file, a folder with labels and a table for each node, or an example: digits, watch, shared-noise.",
+        help="A study file, a folder with labels and a table for each node, "
+        "or an example: digits, watch, shared-noise.",
     ),
 ]
 Run = Annotated[Path, Argument(metavar="RUN", help="The folder that zerorate design wrote.")]

@@ -50,6 +50,8 @@ def _test(report: Report) -> Iterator[Section]:
     sentence = _RULES[report["rule"]].format(rows=report["rows"])
     if "decisions" in report:
         sentence += f": {report['decisions']:,} decisions"
+    if report["rule"] == "sequential" and report.get("short"):
+        sentence += f" ({report['short']:,} of them undecided)"
     if report["rule"] == "sequential" and report.get("mean_rows"):
         sentence += f", after {report['mean_rows']:,.1f} rows on average"
     yield sentence + "."
@@ -81,17 +83,22 @@ def _errors(report: Report) -> Iterator[Section]:
         "observed error" if "decisions" in report else stated + " ": rates(""),
         "exp(−n·E)": plain("error_bounds", chance),
         "decisions": plain("scored", "{:,}".format),
+        "rows undecided": plain("undecided", percent) if report["rule"] == "sequential" else None,
         "rows, about": plain("expected_rows", "{:,.0f}".format) if "decisions" not in report else None,
     }
-    yield _columns("if the truth is", names + ["(mean)"] * overall, columns)
+    yield _columns("truth", names + ["(mean)"] * overall, columns)
     yield f"Stated by {report['stated_by']}. Intervals are at 95%."
+    spread = report.get("held_out", {}).get("unit_errors")
+    if spread and report["stated_mean_error"] is not None:
+        ends = f"from {chance(spread[0])} to {chance(spread[-1])}"
+        yield f"That is an average: the error of single held-out units ran {ends}."
 
 
 def _alarms(report: Report) -> Iterator[Section]:
     if report.get("rule") != "cusum":
         return
     stated = chance(report["stated_false_alarm_rate"], report.get("stated_false_alarm_interval"))
-    rows = [["", ""], [f"false alarms in a block, stated by {report['stated_by']}", stated]]
+    rows = [["", "value"], ["false alarms in a block, stated", stated]]
     if "false_alarms" in report:
         rows += [
             [
@@ -105,7 +112,8 @@ def _alarms(report: Report) -> Iterator[Section]:
     elif "expected_rows" in report:
         delays = zip(report["hypotheses"][1:], report["expected_rows"][1:], strict=True)
         rows += [[f"rows to detect {name}, about", f"{delay:,.0f}"] for name, delay in delays]
-    yield rows[1:]
+    yield rows
+    yield f"Stated by {report['stated_by']}. Intervals are at 95%."
 
 
 def _baselines(report: Report) -> Iterator[Section]:

@@ -25,7 +25,10 @@ def chance(value: float | None, interval: Sequence[float] | None = None) -> str:
         return "none"
     if interval is None or interval[0] == interval[1]:
         return f"{value:.3g}"
-    return f"{value:.3g} ({interval[0]:.2g} to {interval[1]:.2g})"
+    if interval[1] < 1.1 * value:
+        return f"{value:.3g} ± {max(interval[1] / value - 1, 0.01):.0%}"
+    low = interval[0] if interval[0] > value / 1000 else 0
+    return f"{value:.3g} ({low:.2g} to {interval[1]:.2g})"
 
 
 def size(count: float) -> str:

@@ -41,7 +41,8 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 def serialise(record: object) -> tuple[dict[str, Any], bytes]:
     """Split a dataclass into plain values and the bytes of its arrays."""
     arrays: dict[str, Array] = {}
-    fields = _adapter(type(record)).dump_python(record, mode="json", context=arrays)
+    kind: Any = type(record)
+    fields = _adapter(kind).dump_python(record, mode="json", context=arrays)
     return fields, safetensors.numpy.save(arrays)
 
 

@@ -23,7 +23,8 @@ class RoundStrategy(Strategy):
     """Implements `zerorate.federation.nodes.Nodes` on a `Grid`.
 
     `Strategy.start` runs a fixed number of identical rounds, and ours depend on the replies, so
-    `exchange` drives the same hooks one round at a time: train for alignment and design, evaluate for inference.
+    `exchange` drives the same hooks one round at a time: train for alignment and design, evaluate
+    for inference.
     """
 
     def __init__(self, grid: Grid, names: tuple[str, ...], timeout: float) -> None:
@@ -89,8 +90,8 @@ class RoundStrategy(Strategy):
     def _require_answers(self, asked: Iterable[str], answered: Mapping[str, object], cause: str = "") -> None:
         if silent := [name for name in asked if name not in answered]:
             raise NodeError(
-                f"No answer came from node {listing(silent)} within {self._timeout:g} s, in the {self._phase} "
-                f"phase{cause}; check that it is running, or raise --timeout."
+                f"No answer came from node {listing(silent)} within {self._timeout:g} s, "
+                f"in the {self._phase} phase{cause}; check that it is running, or raise --timeout."
             )
 
     def _call_roll(self) -> None:

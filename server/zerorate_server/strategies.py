@@ -46,7 +46,9 @@ class TestingStrategy(TaskStrategy):
     def design(self, job: Job) -> testing.Tester:
         budgets, labels = job.settings.budgets(job.study), job.study.labels
         if job.study.model is None:
-            return testing.design_from_data(self, _roster(job), labels and labels.null, budgets, job.settings)
+            return testing.design_from_data(
+                self, _roster(job), labels.null if labels else None, budgets, job.settings
+            )
         return testing.design_from_model(
             self, build_model(job.study, job.settings.seed), budgets, job.settings
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote
 
 from flwr.app import Context, RecordDict
@@ -41,8 +41,8 @@ class LocalFederation:
     configs: Mapping[str, NodeConfig]
     grid: LocalGrid
 
-    def execute(self, phase: str, settings: Settings, **details: Any) -> Job:
-        """Run the `ServerApp` once. The user operates the nodes too, so a fault is shown from its node's log."""
+    def execute(self, phase: Literal["design", "infer"], settings: Settings, **details: Any) -> Job:
+        """Run the `ServerApp` once. The user runs the nodes too, so faults are shown from their logs."""
         job = Job(
             phase=phase,
             study=self.study,
@@ -50,7 +50,7 @@ class LocalFederation:
             run=self.run,
             out=self.scratch / phase,
             **details,
-        )  # type: ignore[arg-type]
+        )
         path = self.scratch / f"{phase}.json"
         path.write_text(job.model_dump_json(), encoding="utf-8")
         try:

@@ -63,7 +63,7 @@ class LocalGrid(Grid):
             ttl=ttl or DEFAULT_TTL,
             message_type=message_type,
         )
-        return Message(content=content, metadata=metadata)
+        return Message(content=content, metadata=metadata)  # type: ignore[call-overload]
 
     def push_messages(self, messages: Iterable[Message]) -> list[str]:
         ids = []

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,9 +24,13 @@ def warm_up() -> None:
     resource_tracker.ensure_running()
     # Children inherit the mask, so Ctrl-C reaches the parent alone, and the parent ends them.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    # The server's socket goes in the temporary folder, and a socket's path may have about 100 bytes.
+    usual = tempfile.gettempdir()
+    tempfile.tempdir = usual if len(os.fsencode(usual)) < 64 else "/tmp"
     try:
         forkserver.ensure_running()
     finally:
+        tempfile.tempdir = usual
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
@@ -68,7 +73,7 @@ def _exit_with_parent() -> None:
 
 @contextmanager
 def in_background(function: Callable[..., Result], *arguments: object) -> Iterator[Callable[[], Result]]:
-    """Call a function in a child, for work that the center must not do itself. Yields a way to wait for it."""
+    """Call a function in a child, for work that the center may not do. Yields a way to wait for it."""
     child = Child(_send_result, function, arguments)
 
     def result() -> Result:

@@ -90,9 +90,8 @@ def design_from_table(
     ]
     examples = Examples(np.hstack(received), cases // model.tables[0].size, weights, len(model.hypotheses))
     fitted = {"softmax": fit_softmax(examples, 1e-8), "mcr": fit_mcr(examples.moments())}
-    heads = Heads(
-        fitted, {name: examples.accuracy(head.scores(examples.features)) for name, head in fitted.items()}
-    )
+    accuracies = {name: examples.accuracy(head.scores(examples.features)) for name, head in fitted.items()}
+    heads = Heads(fitted, accuracies, max(accuracies, key=accuracies.__getitem__))
     report = {"classes": list(model.hypotheses), "expected_accuracies": heads.accuracies}
     report |= _summary(found, heads, started)
     return Classifier(

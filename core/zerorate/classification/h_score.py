@@ -63,7 +63,7 @@ class ClassMoments:
         return float(np.sum((self.whitener_of().T @ self.between) ** 2)) / 2
 
     def maximal_correlations(self) -> Vector:
-        """Between the label and functions in the span of the columns. Their squares sum to twice the H-score."""
+        """Between the label and the span of the columns. Their squares sum to twice the H-score."""
         return np.linalg.svd(self.whitener_of().T @ self.between, compute_uv=False)[: len(self.priors) - 1]
 
 

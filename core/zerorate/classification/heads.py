@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import log_softmax, stdtrit
 
 from zerorate.arrays import Array, Integers, Matrix, Vector
 from zerorate.classification.h_score import ClassMoments
@@ -101,10 +101,7 @@ class Heads:
 
     heads: dict[str, Head]
     accuracies: dict[str, float]
-
-    @property
-    def best(self) -> str:
-        return max(self.heads, key=self.accuracies.__getitem__)
+    best: str
 
 
 def _out_of_fold(examples: Examples, folds: Integers, fit: Callable[[Examples], Head]) -> Matrix:
@@ -130,8 +127,14 @@ def choose_penalty(examples: Examples, folds: Integers, votes: Array) -> tuple[f
 
 
 def fit_heads(examples: Examples, folds: Integers, votes: Array) -> Heads:
-    penalty, scores = choose_penalty(examples, folds, votes)
+    """Softmax is chosen unless MCR, which can hide classes, leads significantly across the folds."""
+    penalty, softmax = choose_penalty(examples, folds, votes)
+    mcr = _out_of_fold(examples, folds, lambda rest: fit_mcr(rest.moments()))
+    gains = (mcr.argmax(axis=1) == examples.labels) * 1.0 - (softmax.argmax(axis=1) == examples.labels)
+    leads = np.array([gains[folds == fold] @ examples.weights[folds == fold] for fold in np.unique(folds)])
+    doubt = stdtrit(len(leads) - 1, 0.975) * leads.std(ddof=1) / np.sqrt(len(leads))
     return Heads(
         {"softmax": fit_softmax(examples, penalty, votes), "mcr": fit_mcr(examples.moments())},
-        {"softmax": examples.accuracy(scores), "mcr": cross_validate_mcr(examples, folds)},
+        {"softmax": examples.accuracy(softmax), "mcr": examples.accuracy(mcr)},
+        "mcr" if leads.mean() > doubt else "softmax",
     )

@@ -44,7 +44,7 @@ class Encoder:
         means = np.nansum(values, axis=0) / filled
         deviations = np.sqrt(np.nansum((values - means) ** 2, axis=0) / filled)
         varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
-        flagged = empty.any(axis=0) & ~empty.all(axis=0)
+        flagged = (empty.sum(axis=0) > 0) & (empty.sum(axis=0) < len(rows))
         kept = varies | flagged
         found = (_categories(table, name, rows) for name in sorted(set(names) - set(numeric)))
         return cls(

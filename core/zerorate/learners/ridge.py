@@ -24,7 +24,7 @@ def predict(expand: Expansion, inputs: Matrix, weights: Matrix) -> Matrix:
 
 @dataclass(frozen=True)
 class Trial:
-    """One strength of the penalty: the weights fitted without each fold, and the squared error they remove."""
+    """One penalty: the weights fitted without each fold, and the squared error that they remove."""
 
     strength: float
     weights: dict[int, Matrix]

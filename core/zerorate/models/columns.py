@@ -66,7 +66,8 @@ class Cells:
         mean, second = np.empty(edges[-1]), np.zeros((edges[-1], edges[-1]))
         for axis, size in enumerate(self.shape):
             own = slice(edges[axis], edges[axis + 1])
-            joint = weights = weights.reshape(size, -1)
+            weights = weights.reshape(size, -1)
+            joint: Array = weights
             for other in range(axis + 1, len(self.shape)):
                 joint = joint.reshape(size, self.shape[other], -1)
                 pair = joint @ np.ones(joint.shape[2])

@@ -89,8 +89,8 @@ def _draw_binned(
     position = np.arcsinh((position - center) / (math.sqrt(weights @ (position - center) ** 2) or 1))
     bins = ((position - position.min()) * (_BINS - 1) / (np.ptp(position) or 1)).astype(np.int64)
     masses = np.bincount(bins, weights)
-    centers = np.column_stack([np.bincount(bins, weights * column) for column in values.T])
-    centers /= np.where(masses > 0, masses, 1)[:, None]
+    totals: Matrix = np.column_stack([np.bincount(bins, weights * column) for column in values.T])
+    centers = totals / np.where(masses > 0, masses, 1)[:, None]
     residuals = (values - centers[bins]) * np.sqrt(weights)[:, None]
     spread = generator.multivariate_normal(
         np.zeros(values.shape[1]), residuals.T @ residuals / rows, count, check_valid="ignore"

@@ -104,7 +104,8 @@ def _require_shapes(arrays: Mapping[str, Array], nodes: Sequence[str]) -> None:
     for name, array in arrays.items():
         if array.ndim != len(nodes) or not array.size:
             raise InputError(
-                f"The table {name!r} has shape {array.shape}, but needs one axis for each of {listing(nodes)}."
+                f"The table {name!r} has shape {array.shape}, "
+                f"but needs one axis for each of {listing(nodes)}."
             )
         if array.shape != reference.shape:
             raise InputError(

@@ -95,7 +95,8 @@ def _describe(error: ValidationError) -> str:
     if first["type"] == "union_tag_not_found":
         return f"lacks the key '{key}.kind'."
     if first["type"] == "union_tag_invalid":
-        return f"has an unknown model kind {first['ctx']['tag']!r}; the choices are {first['ctx']['expected_tags']}."
+        kind, known = first["ctx"]["tag"], first["ctx"]["expected_tags"]
+        return f"has an unknown model kind {kind!r}; the choices are {known}."
     return f"has a bad value {first['input']!r:.60} for {key!r}: {_reason(first)}."
 
 

@@ -43,7 +43,8 @@ class Table:
     def require_columns(self, names: Sequence[str]) -> None:
         if missing := [name for name in names if name not in self.frame]:
             raise InputError(
-                f"{self.origin} has no column {listing(missing)}; its columns are {listing(self.frame.columns)}."
+                f"{self.origin} has no column {listing(missing)}; "
+                f"its columns are {listing(self.frame.columns)}."
             )
 
     def cell(self, row: int, column: str) -> str:

@@ -11,7 +11,7 @@ from zerorate.testing.intervals import FEWEST_UNITS, Clusters
 
 MIXED = -2  # the label of rows that do not all have one label
 
-_BLOCKS_OF_TIME = 5
+_BLOCKS_OF_TIME = 10
 
 
 @dataclass(frozen=True)

@@ -120,7 +120,7 @@ def _design(laws: tuple[Law, Law], point: Point, s: float, case: Case) -> Binary
         least_1 = -(1 - s) * laws[1].extent(coefficients)[1] - alternative.cumulant
         case = "unbounded" if -math.inf < min(least_0, least_1) < _VANISHED else case
     deviation_0, deviation_1 = (
-        math.sqrt(max(coefficients @ q.covariance @ coefficients, 0)) for q in point.tilted
+        math.sqrt(max(float(coefficients @ q.covariance @ coefficients), 0)) for q in point.tilted
     )
     return BinaryDesign(
         coefficients,

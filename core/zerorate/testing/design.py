@@ -124,7 +124,8 @@ def bits_of(budgets: Mapping[str, Budget]) -> dict[str, int]:
 def _require_null(has_null: bool, settings: Settings) -> None:
     if not has_null and (settings.rule == "cusum" or settings.false_alarm is not None):
         raise InputError(
-            'A false alarm is an error under H0, so name that label: --null LABEL, or null = "LABEL" under [labels].'
+            "A false alarm is an error under H0, so name that label: "
+            '--null LABEL, or null = "LABEL" under [labels].'
         )
 
 
@@ -139,7 +140,7 @@ def _held_out(roster: Roster, rows: DesignRows, budgets: Mapping[str, Budget], s
             laws = _laws(columns[chosen], labels[chosen])
             design = solve_binary(*laws, ridge=_RIDGE * float(columns.var(axis=0).mean()) / chosen.sum())
             return {
-                name: np.float32([[weight]])
+                name: np.full((1, 1), weight, np.float32)
                 for name, weight in zip(rows.columns, design.coefficients, strict=True)
             }
         weights = 1 / np.bincount(labels[chosen])[labels[chosen]]

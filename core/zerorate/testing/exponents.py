@@ -14,9 +14,10 @@ from zerorate.testing.divergence import rate, rate_above
 from zerorate.testing.pairs import ModelFeatures, solve_pairs
 
 _CASES: dict[Case, str] = {
-    "equal_marginals": "Every node's mean has the same expectation under both hypotheses, so the exponent is 0.",
-    "unbounded": "Some outcomes occur under one hypothesis only, so the optimal features are infinite there; "
-    "the finite ones that are used come as close as rounding allows.",
+    "equal_marginals": "Every node's mean has the same expectation under both hypotheses, "
+    "so the exponent is 0.",
+    "unbounded": "Some outcomes all but rule out one hypothesis, so the optimal features are huge or "
+    "infinite there; the finite ones that are used come as close as rounding allows.",
     "one_sided": "Some outcomes occur under one hypothesis only, and the best test is to wait for one; "
     "the features are kept finite.",
     "separable": "The hypotheses can be told apart from one row without error, so the exponent is infinite.",
@@ -27,7 +28,7 @@ def exponents_of(model: Model, features: ModelFeatures) -> Report:
     """Among more than two hypotheses, an exponent is that of the hardest pair."""
     pairs = features.pairs
     report: Report = {
-        "exponent": pairs.exponent,
+        "exponent": pairs.exponent if features.optimum is None else features.optimum.exponent,
         "pooled_exponent": _pooled(model, None),
         "single_node_exponents": {name: exponent_of_nodes(model, [name]) for name in model.nodes},
     }

@@ -133,10 +133,12 @@ def _short_notes(plan: Plan, count: int) -> list[str]:
         return []
     if plan.rule.kind == "sequential":
         return [
-            f"{count:,} tests ran out of rows before they stopped; they have no prediction and are not scored."
+            f"{count:,} tests ran out of rows before they stopped; "
+            "they have no prediction and are not scored."
         ]
     return [
-        f"{count:,} batches have fewer than {plan.rows:,} rows; the stated errors do not cover them, and they are not scored."
+        f"{count:,} batches have fewer than {plan.rows:,} rows; "
+        "the stated errors do not cover them, and they are not scored."
     ]
 
 

@@ -41,8 +41,8 @@ def rate_and_interval(
     """The error rate with every class weighted equally, and an interval if there are enough units.
 
     The binomial interval is taken at the number of independent decisions that would vary as much as
-    the units do, less what a Student's t costs. The variance also counts one more episode that is
-    decided by a coin, since a few episodes without an error do not show that there are no bad ones.
+    the units do, with Student's t for their number. The variance also counts one more episode, half
+    the time wholly wrong, since a few episodes without an error do not show that there are no bad ones.
     """
     _, classes, sizes = np.unique(classes, return_inverse=True, return_counts=True)
     weights = 1 / (len(sizes) * sizes[classes])
@@ -53,11 +53,9 @@ def rate_and_interval(
         return rate, None
     residuals = weights * (wrong - (np.bincount(classes, wrong) / sizes)[classes])
     variance = float(np.sum(np.bincount(clusters.units, residuals) ** 2)) * count / (count - 1)
+    variance *= (stdtrit(count - 1, _TAIL) / ndtri(_TAIL)) ** 2
     episode = float(np.sum(np.bincount(clusters.episodes, weights) ** 2))
     share = episode / (1 + episode)
+    variance += share**2 * (rate**2 + (1 - rate) ** 2) / 2
     smoothed = rate + share * (0.5 - rate)
-    variance += (share * (0.5 - rate)) ** 2
-    effective = (
-        smoothed * (1 - smoothed) / max(variance, 1e-300) * (ndtri(_TAIL) / stdtrit(count - 1, _TAIL)) ** 2
-    )
-    return rate, binomial_interval(rate, min(trials, effective))
+    return rate, binomial_interval(rate, min(trials, smoothed * (1 - smoothed) / variance))

@@ -1,6 +1,5 @@
 """Plans for rows whose law is known, and independent of each other."""
 
-import math
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import permutations
@@ -10,9 +9,8 @@ import numpy as np
 from pydantic import Field
 from scipy.special import ndtri
 
-from zerorate.arrays import Matrix, Vector, blocks_of
+from zerorate.arrays import Vector, blocks_of
 from zerorate.errors import InputError
-from zerorate.models.law import moments_of
 from zerorate.models.model import Model
 from zerorate.models.quadratic import QuadraticLaw
 from zerorate.models.rows import RowLaw
@@ -20,20 +18,18 @@ from zerorate.quantise import Quantiser, fit_each, round_each
 from zerorate.report import Report
 from zerorate.studies.schema import Settings
 from zerorate.testing.margins import Margins
-from zerorate.testing.outcomes import listed, sampled
-from zerorate.testing.pairs import ModelFeatures, Pairs
+from zerorate.testing.pairs import ModelFeatures, Pairs, lean_to_null
 from zerorate.testing.plan import Plan, target_errors, target_false_alarm, watching_rule
 from zerorate.testing.rates import (
-    DRAWS,
     Rate,
     Rounding,
     boundary_tilts,
     error_rate,
     false_alarm_shift,
     fewest_rows,
-    positive_root,
 )
-from zerorate.testing.rules import Fixed, Types
+from zerorate.testing.rules import Cusum, Fixed, Types
+from zerorate.testing.ville import balanced, evidence_scale, received_means
 
 _DRAWS_FOR_A_QUANTISER = 2000
 _ROWS_WHEN_NONE_SUFFICE = 100
@@ -94,30 +90,32 @@ class _Planner:
     def watching(self) -> Plan:
         settings, margins, rows = self._settings, self._pairs.margins, self._settings.rows or 1
         quantisers = self._quantisers(margins, rows)
-        scales, drifts = np.zeros((2, margins.count, margins.count))
-        watched = [
-            (i, j) for i, j in permutations(range(margins.count), 2) if settings.rule != "cusum" or j == 0
-        ]
-        for i, j in watched:
-            scales[i, j] = self._scale(i, j, rows, self._rounding(quantisers))
-            drifts[i, j] = scales[i, j] * self._drift(i, j, rows, self._rounding(quantisers))
-            if drifts[i, j] <= 0:
-                first, second = self._known.hypotheses[i], self._known.hypotheses[j]
-                advice = "; use more --bits" if quantisers and self._pairs.exponents[i, j] else ""
-                raise InputError(
-                    f"What the nodes send holds no evidence for {first!r} against {second!r}, "
-                    f"so --rule {settings.rule} would never stop{advice}."
-                )
-        rule = watching_rule(margins, scales, settings)
-        waits = np.log(1 / min(self._targets) * margins.count) / np.where(drifts > 0, drifts, np.inf)
-        report: Report = {"evidence_scales": scales.tolist(), "stated_by": "Ville's inequality"}
-        if settings.rule == "cusum":
-            report["stated_false_alarm_rate"] = target_false_alarm(settings)
-            waits = np.log((margins.count - 1) / target_false_alarm(settings)) / np.where(
-                drifts > 0, drifts, np.inf
+        rounding, generator = self._rounding(quantisers), self._generator(3)
+        means = [received_means(law, rows, rounding, generator) for law in self._laws]
+        margins = margins if rounding is None else balanced(margins, means)
+        scales, drifts = np.zeros(margins.offsets.shape), np.full(margins.offsets.shape, np.inf)
+        for i, j in permutations(range(margins.count), 2):
+            if settings.rule == "sequential" or j == 0:
+                margin = margins.weights[:, i, j], float(margins.offsets[i, j])
+                scales[i, j] = evidence_scale(self._laws[j], *margin, rows, rounding, generator)
+                drifts[i, j] = scales[i, j] * margins.of_pair(i, j, means[i])
+        if drifts.min() <= 0:
+            first, second = (
+                self._known.hypotheses[index] for index in divmod(int(drifts.argmin()), margins.count)
             )
+            advice = "; use more --bits" if quantisers and self._pairs.exponent else ""
+            raise InputError(
+                f"What the nodes send holds no evidence for {first!r} against {second!r}, "
+                f"so --rule {settings.rule} would never stop{advice}."
+            )
+        rule = watching_rule(margins, scales, settings)
+        report: Report = {"evidence_scales": scales.tolist(), "stated_by": "Ville's inequality"}
+        if isinstance(rule, Cusum):
+            report["stated_false_alarm_rate"] = target_false_alarm(settings)
         else:
             report["stated_errors"] = self._targets
+        # Wald's approximation, with one unit of evidence and one block for the overshoot.
+        waits = ((rule.threshold if isinstance(rule, Cusum) else rule.thresholds) + 1) / drifts
         return Plan(rows, rule, quantisers, report | {"expected_rows": (waits.max(axis=1) + rows).tolist()})
 
     def _generator(self, *stream: int) -> np.random.Generator:
@@ -140,6 +138,12 @@ class _Planner:
         if np.ptp(priors) > 0 and self._settings.false_alarm is None:
             odds = np.log(priors[:, None] / np.where(self._pairs.deviations > 0, self._pairs.deviations, 1.0))
             margins = margins.shifted(odds / rows)
+        for j, law in enumerate(self._laws[1:], start=1):
+            balance = self._pairs.exponents[0, j], self._pairs.shares[j]
+            if leaning := lean_to_null(
+                (self._laws[0], law), *balance, self._settings.model_copy(update={"rows": rows})
+            ):
+                margins = margins.with_pair(j, 0, leaning.coefficients, leaning.offset)
         quantisers = self._quantisers(margins, rows)
         rounding = self._rounding(quantisers)
         if (false_alarm := self._settings.false_alarm) is not None:
@@ -167,44 +171,6 @@ class _Planner:
 
     def _rounding(self, quantisers: dict[str, Quantiser]) -> Rounding | None:
         return partial(round_each, blocks=self._blocks, quantisers=quantisers) if quantisers else None
-
-    def _margin(self, i: int, j: int, means: Matrix) -> Vector:
-        return means @ self._pairs.margins.weights[:, i, j] + self._pairs.margins.offsets[i, j]
-
-    def _drift(self, i: int, j: int, rows: int, rounding: Rounding | None) -> float:
-        """The mean margin of i over j, under i."""
-        law = self._laws[i]
-        if rounding is None:
-            return float(self._margin(i, j, moments_of(law).mean))
-        means = law.draw_means(np.zeros(law.width), rows, DRAWS, self._generator(3))
-        return float(self._margin(i, j, rounding(means)).mean())
-
-    def _scale(self, i: int, j: int, rows: int, rounding: Rounding | None) -> float:
-        """The a > 0 with E_j[exp(a · the margin of i, summed over a block)] = 1, erring low if sampled."""
-        law, direction = self._laws[j], self._pairs.margins.weights[:, i, j]
-        line, offset = law.project(direction[:, None]), float(self._pairs.margins.offsets[i, j])
-
-        def excess(scale: float) -> float:
-            tilt = np.array([scale])
-            return min(line.cumulant(tilt) + scale * offset + 2 * line.cumulant_error(tilt), 1e6)
-
-        scale = positive_root(excess, 1.0)
-        if rounding is None or not scale:
-            return scale
-        tilts = [share * scale * direction for share in (0.0, 0.5, 1.0)]
-        outcomes = listed(law, rows, 10 * DRAWS) or sampled(law, rows, tilts, 10 * DRAWS, self._generator(4))
-        sums = rows * self._margin(i, j, rounding(outcomes.means))
-        doubt = 2 * rows * line.cumulant_error(np.array([scale]))
-
-        def quantised_excess(candidate: float) -> float:
-            # E[exp(a·S)] − 1 is estimated as E[exp(a·S) − 1], whose error vanishes with a.
-            terms = np.exp(np.minimum(outcomes.log_weights + candidate * sums, 300)) - np.exp(
-                outcomes.log_weights
-            )
-            noise = 3 * outcomes.sampled * terms.std() * math.sqrt(len(terms))
-            return float(terms.sum() + noise + doubt * candidate / scale)
-
-        return positive_root(quantised_excess, scale)
 
 
 def _counting(dims: int, rows: int) -> Quantiser:

@@ -34,6 +34,16 @@ class Margins:
         """Move each margin of i over j by toward[i, j], and that of j over i the other way."""
         return Margins(self.weights, self.offsets + toward - toward.T)
 
+    def with_pair(self, i: int, j: int, weights: Vector, offset: float) -> "Margins":
+        """With another margin of i over j."""
+        changed = Margins(self.weights.copy(), self.offsets.copy())
+        changed.weights[:, i, j], changed.weights[:, j, i] = weights, -weights
+        changed.offsets[i, j], changed.offsets[j, i] = offset, -offset
+        return changed
+
+    def of_pair(self, i: int, j: int, means: Matrix) -> Vector:
+        return means @ self.weights[:, i, j] + self.offsets[i, j]
+
     def favouring_null(self, amount: float) -> "Margins":
         toward = np.zeros_like(self.offsets)
         toward[0, 1:] = amount
@@ -42,7 +52,7 @@ class Margins:
     def least(self, means: Matrix) -> Matrix:
         """For each batch and hypothesis, its margin over its closest rival."""
         if self.count == 2:
-            return np.outer(means @ self.weights[:, 1, 0] + self.offsets[1, 0], [-1.0, 1.0])
+            return np.outer(self.of_pair(1, 0, means), [-1.0, 1.0])
         offsets = self.offsets + np.diag(np.full(self.count, np.inf))
         least = np.empty((len(means), self.count))
         for chunk in chunks(len(means), _VALUES_AT_A_TIME // self.count**2):

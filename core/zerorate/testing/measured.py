@@ -137,7 +137,8 @@ class HeldOutRows:
         if count * false_alarm < _ALARMS_FOR_A_THRESHOLD:
             raise InputError(
                 f"A threshold for a false-alarm rate of {false_alarm:g} needs "
-                f"{np.ceil(_ALARMS_FOR_A_THRESHOLD / false_alarm):,.0f} held-out batches of {self.hypotheses[0]!r}, "
+                f"{np.ceil(_ALARMS_FOR_A_THRESHOLD / false_alarm):,.0f} held-out batches "
+                f"of {self.hypotheses[0]!r}, "
                 f"and there are {count:,}; raise --false-alarm, lower --rows, or add rows."
             )
 
@@ -153,20 +154,22 @@ class HeldOutRows:
             ends is None and not scarce for ends, scarce in zip(measured["error_intervals"], few, strict=True)
         ]
         stated = [not (scarce or same) for scarce, same in zip(few, alike, strict=True)]
-        notes = self._no_figure(few, f"fewer than {_FEWEST_BATCHES} held-out decisions were made on its rows")
+        notes = self._no_figure(
+            few, f"fewer than {_FEWEST_BATCHES} held-out decisions were made on such rows"
+        )
         notes += self._no_figure(alike, self._too_alike)
-        report = {
+        report: Report = {
             "stated_errors": _kept(measured["errors"], stated),
             "stated_error_intervals": _kept(measured["error_intervals"], stated),
             "stated_mean_error": measured["mean_error"] if all(stated) else None,
             "stated_mean_error_interval": measured["mean_error_interval"] if all(stated) else None,
             "stated_by": self._method,
-            "held_out": {key: measured[key] for key in ("errors", "mean_error", "scored", "mean_rows")},
+            "held_out": measured,
         }
         if settings.rule == "sequential" or settings.error or settings.false_alarm:
             targets = target_errors(settings, len(self.hypotheses))
             aimed = targets if settings.rule == "sequential" or settings.error else targets[:1]
-            notes += _unproven(list(report["stated_error_intervals"]), aimed)
+            notes += _unproven(report["stated_error_intervals"], aimed)
         return report | {"notes": notes}
 
     def _stated_alarms(self, measured: Report, settings: Settings) -> Report:
@@ -190,7 +193,7 @@ class HeldOutRows:
     @property
     def _too_alike(self) -> str:
         return (
-            f"its training rows come from fewer than {FEWEST_UNITS} separate {self.unit}, "
+            f"the training rows of such a label come from fewer than {FEWEST_UNITS} separate {self.unit}, "
             "which cannot show how much new ones differ"
         )
 
@@ -207,5 +210,6 @@ def _unproven(intervals: Sequence[list[float] | None], targets: Sequence[float])
     if all(ends is not None and ends[1] <= target for ends, target in zip(intervals, targets, strict=False)):
         return []
     return [
-        "The rule aims at the target rate, but the held-out rows do not show that it meets it; trust the stated rates."
+        "The rule aims at the target rate, but the held-out rows do not show that it meets it; "
+        "trust the stated rates."
     ]

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import ndtri
 
-from zerorate.arrays import Matrix
+from zerorate.arrays import Matrix, Vector
 from zerorate.capacity import MOST_HYPOTHESES, require_within
 from zerorate.classification.h_score import ClassMoments, maximise_h_score
 from zerorate.errors import InputError
@@ -30,6 +30,7 @@ class Pairs:
     margins: Margins
     exponents: Matrix
     deviations: Matrix  # of the margin, under hypothesis i tilted to its boundary with j
+    shares: Vector  # the s of H0 against each hypothesis
 
     @classmethod
     def of(cls, designs: Mapping[tuple[int, int], BinaryDesign], count: int) -> "Pairs":
@@ -43,7 +44,9 @@ class Pairs:
             offsets[j, i] = design.offset - min(_TIE * max(design.deviations), 1e-4 * design.exponent)
             exponents[i, j] = exponents[j, i] = design.exponent
             deviations[i, j], deviations[j, i] = design.deviations
-        return cls(Margins(weights - weights.swapaxes(1, 2), offsets - offsets.T), exponents, deviations)
+        shares = np.array([0.5, *(designs[0, j].s for j in range(1, count))])
+        margins = Margins(weights - weights.swapaxes(1, 2), offsets - offsets.T)
+        return cls(margins, exponents, deviations, shares)
 
     @property
     def exponent(self) -> float:
@@ -95,8 +98,8 @@ def design_features(model: Model, budgets: Mapping[str, Budget], settings: Setti
         dims = {name: budget.dims for name, budget in budgets.items()}
         moments = ClassMoments.of_laws(model.laws, model.priors)
         mixing = maximise_h_score(moments, model.blocks, dims, settings.seed).mixing
-    elif (s := _false_alarm_tilt(optimum, settings)) is not None:
-        mixing = _terms(model, solve_binary(*model.laws, ridge=model.ridge, s_range=(s, s)))
+    elif leaning := lean_to_null(model.laws, optimum.exponent, optimum.s, settings, model.ridge):
+        mixing = _terms(model, leaning)
     else:
         mixing = _terms(model, optimum)
         known = Pairs.of({(0, 1): replace(optimum, coefficients=np.ones(len(mixing)), offset=0.0)}, 2)
@@ -122,18 +125,20 @@ def _counts(model: Model) -> dict[str, Matrix]:
     return {name: np.eye(basis.symbols, max(basis.symbols - 1, 1)) for name, basis in model.bases.items()}
 
 
-def _false_alarm_tilt(optimum: BinaryDesign, settings: Settings) -> float | None:
-    """The s whose boundary lies where a fixed false-alarm rate puts the threshold.
+def lean_to_null(
+    laws: Sequence[Law], exponent: float, s: float, settings: Settings, ridge: float = 0.0
+) -> BinaryDesign | None:
+    """The best comparison of two laws if the false-alarm rate is fixed, given the balanced one's s.
 
-    It tends to 0 as the batch grows, and the features then tend to those of the best miss exponent.
+    Its boundary lies where that rate puts the threshold. As the batch grows, its s tends to 0 and its
+    features tend to those of the best miss exponent.
     """
-    if settings.false_alarm is None or settings.rule not in (None, "fixed"):
-        return None
-    if not 0 < optimum.exponent < math.inf:
+    if settings.false_alarm is None or settings.rule not in (None, "fixed") or not 0 < exponent < math.inf:
         return None
     deviations = -ndtri(settings.false_alarm)
     if settings.rows is None:
         share = deviations / (deviations - ndtri(settings.error or settings.false_alarm))
     else:
-        share = deviations / math.sqrt(8 * settings.rows * optimum.exponent)
-    return float(np.clip(2 * optimum.s * share, 10 * EDGE, (1 + optimum.s) / 2))
+        share = deviations / math.sqrt(8 * settings.rows * exponent)
+    s = float(np.clip(2 * s * share, 10 * EDGE, (1 + s) / 2))
+    return solve_binary(*laws, ridge=ridge, s_range=(s, s))

@@ -49,7 +49,7 @@ def error_rate(
     rounding: Rounding | None = None,
     types: Types | None = None,
 ) -> Rate:
-    """P(wrong decision) under `law`: by summing over types where they are few, else by importance sampling."""
+    """P(wrong decision) under `law`: by summing over types if they are few, else by importance sampling."""
     if margins.count == 2 and rounding is None and types is None:
         law = law.project(margins.weights[:, 1 - truth, truth, None])
         threshold = -margins.offsets[1 - truth, truth]
@@ -127,7 +127,8 @@ def positive_root(excess: Callable[[float], float], start: float, most: float = 
 
 def _exact_quantile(line: Law, rows: int, allowed: float) -> float | None:
     moments = moments_of(line)
-    center, deviation = float(moments.mean[0]), math.sqrt(max(moments.covariance[0, 0], 0) / rows) or 1e-9
+    center = float(moments.mean[0])
+    deviation = max(math.sqrt(max(moments.covariance[0, 0], 0) / rows), 1e-6 * abs(center), 1e-30)
     if line.tail(center, rows) is None:
         return None
 
@@ -140,7 +141,7 @@ def _exact_quantile(line: Law, rows: int, allowed: float) -> float | None:
     while high - low > 1e-6 * deviation:
         middle = (low + high) / 2
         low, high = (low, middle) if enough(middle) else (middle, high)
-    return high + 1e-9 * deviation
+    return high + 1e-6 * deviation
 
 
 def _upper_quantile(outcomes: Outcomes, statistics: Vector, allowed: float) -> float:
@@ -149,7 +150,7 @@ def _upper_quantile(outcomes: Outcomes, statistics: Vector, allowed: float) -> f
     shares = np.exp(np.minimum(outcomes.log_weights[order] - math.log(allowed), 50))
     tails = np.cumsum(shares) + 3 * outcomes.sampled * np.sqrt(np.cumsum(shares**2))
     last_kept = statistics[order[min(int(np.searchsorted(tails, 1.0, "right")), len(order) - 1)]]
-    return float(last_kept + 1e-9 * np.ptp(statistics))
+    return float(last_kept + 1e-9 * np.abs(statistics).max())
 
 
 def fewest_rows(

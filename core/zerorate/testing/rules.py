@@ -19,7 +19,7 @@ _MOST_VALUES_IN_A_WINDOW = 1 << 20
 
 @dataclass(frozen=True)
 class Decisions:
-    """Decision i rests on blocks first[i] to last[i]. If `cut[i]`, its stream ended before it was complete."""
+    """Decision i rests on blocks first[i] to last[i]. If `cut[i]`, its stream ended too soon."""
 
     first: Integers
     last: Integers

@@ -8,7 +8,7 @@ from zerorate.arrays import Integers, runs_of
 from zerorate.report import Report
 from zerorate.testing.batches import Batches, common_label
 from zerorate.testing.intervals import Clusters, rate_and_interval
-from zerorate.testing.rules import Decisions
+from zerorate.testing.rules import UNDECIDED, Decisions
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,16 @@ class Truth:
 
 
 def score(decisions: Decisions, batches: Batches, truth: Truth) -> Report:
-    """The errors of complete decisions on rows of one label."""
+    """The errors of complete decisions on rows of one label, and the share of rows left undecided."""
     labels = common_label(truth.labels, decisions.first, decisions.last)
     scored = np.flatnonzero((labels >= 0) & (labels < truth.hypotheses) & ~decisions.cut)
-    labels, wrong = labels[scored], (decisions.choices != labels)[scored]
+    rows = (batches.starts + batches.sizes)[decisions.last] - batches.starts[decisions.first]
+    undecided = [
+        float(np.average(decisions.choices[own] == UNDECIDED, weights=rows[own])) if own.any() else None
+        for own in labels == np.arange(truth.hypotheses)[:, None]
+    ]
+    labels, wrong, rows = labels[scored], (decisions.choices != labels)[scored], rows[scored]
     clusters = truth.clusters and truth.clusters.at(decisions.first[scored])
-    rows = (batches.starts + batches.sizes)[decisions.last[scored]] - batches.starts[decisions.first[scored]]
     errors, intervals = zip(
         *(_rate(wrong, labels, clusters, labels == label) for label in range(truth.hypotheses)), strict=True
     )
@@ -36,7 +40,9 @@ def score(decisions: Decisions, batches: Batches, truth: Truth) -> Report:
         "error_intervals": list(intervals),
         "mean_error": mean_error,
         "mean_error_interval": mean_interval,
+        "unit_errors": None if clusters is None else _by_unit(wrong, clusters.units),
         "scored": np.bincount(labels, minlength=truth.hypotheses).tolist(),
+        "undecided": undecided,
         "mean_rows": float(rows.mean()) if len(rows) else None,
     }
 
@@ -71,3 +77,9 @@ def _rate(
     return rate_and_interval(
         wrong[chosen].astype(np.float64), labels[chosen], clusters and clusters.at(chosen)
     )
+
+
+def _by_unit(wrong: Integers, units: Integers) -> list[float]:
+    """The share of wrong decisions in each group, run or block of time, from least to greatest."""
+    _, units, sizes = np.unique(units, return_inverse=True, return_counts=True)
+    return np.sort(np.bincount(units, wrong) / sizes).tolist()

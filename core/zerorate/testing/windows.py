@@ -37,7 +37,7 @@ class Stretches:
         return np.cumsum(np.vstack([np.zeros(self.features.shape[1]), self.features]), axis=0)
 
     def means(self, starts: Integers, sizes: Integers | int) -> Matrix:
-        return (self._totals[starts + sizes] - self._totals[starts]) / np.reshape(sizes, (-1, 1))
+        return (self._totals[np.add(starts, sizes)] - self._totals[starts]) / np.reshape(sizes, (-1, 1))
 
     def starts(self, rows: int, label: int) -> Integers:
         """Where a window of `rows` rows of one class can begin."""
