@@ -17,23 +17,18 @@ def percent(value, interval=None):
 def compare(study, rows):
     report, _, _ = command("simulate", study, "--task", "test", "--rows", rows)
     pairs = zip(report["hypotheses"], report["errors"], report["stated_error_intervals"], strict=True)
-    inside = {name: ends[0] <= error <= ends[1] for name, error, ends in pairs if ends and error is not None}
-    missed = ", ".join(name for name, held in inside.items() if not held)
+    stated = [(error, *ends) for _, error, ends in pairs if ends and error is not None]
+    above, below = sum(e > high for e, _, high in stated), sum(e < low for e, low, _ in stated)
     return (
         Path(study).name,
         rows,
         percent(report["stated_mean_error"], report["stated_mean_error_interval"]),
         percent(report["mean_error"]),
-        f"{sum(inside.values())} of {len(inside)}" + (f"; not {missed}" if missed else ""),
+        f"{below} / {len(stated) - above - below} / {above}" if stated else "none",
         percent(report["held_out"]["mean_error"]),
-        *(
-            " ".join(f"{100 * e:.0f}" for e in own["unit_errors"] or [])
-            for own in (report["held_out"], report)
-        ),
     )
 
 
 if __name__ == "__main__":
-    heading = ["study", "rows", "stated, %", "observed, %", "labels inside their interval", "held out, %"]
-    heading += ["held-out units, %", "test units, %"]
+    heading = ["study", "rows", "stated, %", "observed, %", "labels below / inside / above", "held out, %"]
     print_table(heading, (compare(study, rows) for study in sys.argv[1:] or ["watch"] for rows in (4, 16)))

@@ -23,10 +23,15 @@ def one_thread() -> Iterator[None]:
         yield
 
 
+def true_variances(covariance: Matrix, mean: Vector) -> Vector:
+    """The variances, with 0 for one that is only the rounding of its mean."""
+    variances = np.diag(covariance)
+    return np.where(variances > 1e-14 * mean**2, variances, 0)
+
+
 def whitener(covariance: Matrix, mean: Vector) -> Matrix:
     """W with Wᵀ·covariance·W = I, less the directions that are constant up to rounding, in any units."""
-    variances = np.diag(covariance)
-    deviations = np.sqrt(np.where(variances > 1e-14 * mean**2, variances, 0))
+    deviations = np.sqrt(true_variances(covariance, mean))
     scale = 1 / np.where(deviations > 0, deviations, np.inf)
     values, vectors = np.linalg.eigh(covariance * np.outer(scale, scale))
     kept = values > RANK_TOLERANCE

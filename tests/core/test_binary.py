@@ -124,7 +124,7 @@ def test_contributions_equal_stand_alone_values_only_for_independent_nodes():
     apart = zerorate.local_geometry(table_model(np.outer([50, 51], [30, 70]), np.outer([51, 50], [31, 69])))
     assert apart.contributions == pytest.approx(apart.stand_alone, rel=0.01)
     shared = zerorate.local_geometry(binary_model("shared_noise"))
-    assert shared.stand_alone["n0"] == 0
+    assert shared.stand_alone["n0"] == pytest.approx(0, abs=1e-15)
     assert shared.contributions["n0"] > 0.02
 
 

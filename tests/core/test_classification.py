@@ -6,7 +6,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 
 import zerorate
-from known_answers import CLASSES, binary_model, classes_model
+from known_answers import BINARY, CLASSES, binary_model, classes_model
 from zerorate.classification.h_score import maximise_h_score
 from zerorate.classification.heads import Examples, fit_mcr, fit_softmax
 from zerorate.learners.ridge import FoldedRidge
@@ -41,7 +41,9 @@ def test_budgeted_h_scores_match_the_best_found(dims, seed):
 
 def test_two_classes_have_the_h_score_of_the_local_geometry():
     found = zerorate.limits(binary_model("three_nodes"))
-    assert found["h_score"] == pytest.approx(0.25 * 8 * found["local"]["exponent"] / 2)
+    assert found["h_score"] == pytest.approx(
+        0.25 * 8 * BINARY["three_nodes"]["local_approximation_at_midpoint"] / 2
+    )
 
 
 def test_unrestricted_features_span_the_discriminant_subspace():

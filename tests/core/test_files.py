@@ -79,6 +79,14 @@ def test_ids_and_labels_come_back_as_typed(tmp_path):
     assert set(predictions["prediction"]) == {"-1", "01", "é"}
 
 
+def test_two_spellings_of_an_accent_are_one_label(tmp_path):
+    spelled = ["\u00e9" if row % 4 == 0 else "e\u0301" if row % 2 == 0 else "x" for row in range(240)]
+    classifier, _ = outcome(
+        changed(tmp_path, labels=lambda frame: frame.with_columns(label=pl.Series(spelled)))
+    )
+    assert classifier.classes == ("x", "\u00e9")
+
+
 def test_only_rows_that_every_node_holds_are_used(tmp_path):
     classifier, inference = outcome(changed(tmp_path, left=lambda f: f[10:], right=lambda f: f[:-5]))
     assert classifier.report["alignment"] == {

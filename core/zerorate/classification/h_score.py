@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from zerorate.arrays import Integers, Matrix, Vector, blocks_of
-from zerorate.linalg import RANK_TOLERANCE, solve_damped, whitener
+from zerorate.linalg import RANK_TOLERANCE, solve_damped, true_variances, whitener
 from zerorate.models.columns import Dense
 from zerorate.models.law import Law, moments_of
 
@@ -58,13 +58,18 @@ class ClassMoments:
     def whitener_of(self, block: slice = slice(None)) -> Matrix:
         return whitener(self.covariance[block, block], self.mean[block])
 
-    def h_score(self) -> float:
+    def regress(self, block: slice = slice(None)) -> Matrix:
+        """Λ⁻¹·B for some of the columns: their least-squares fit to the classes."""
+        covariance = self.covariance[block, block]
+        return solve_damped(covariance, self.between[block], true_variances(covariance, self.mean[block]))
+
+    def h_score(self, block: slice = slice(None)) -> float:
         """½·tr(Λ⁻¹·Cov(E[z | Y])), equation (43) of Xu and Huang."""
-        return float(np.sum((self.whitener_of().T @ self.between) ** 2)) / 2
+        return float(np.vdot(self.between[block], self.regress(block))) / 2
 
     def maximal_correlations(self) -> Vector:
         """Between the label and the span of the columns. Their squares sum to twice the H-score."""
-        return np.linalg.svd(self.whitener_of().T @ self.between, compute_uv=False)[: len(self.priors) - 1]
+        return np.sqrt(np.maximum(np.linalg.eigvalsh(self.between.T @ self.regress())[:0:-1], 0))
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,9 @@ def words(table: Table, name: str, rows: Integers | None = None) -> pl.Series:
     """The cells as text, with "" for an empty one. A stored 3.0 reads as 3, as a CSV would have it."""
     column = table.column(name, rows)
     text = column.cast(pl.String)
-    return (text.str.strip_suffix(".0") if column.dtype.is_float() else text).fill_null("")
+    if column.dtype.is_numeric():
+        return text.str.strip_suffix(".0").fill_null("")
+    return text.str.normalize("NFC").fill_null("")  # an accent has two spellings, which look alike
 
 
 def codes(cells: pl.Series, known: Sequence[str]) -> Integers:

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import block_diag
 
-from zerorate.arrays import Vector, blocks_of
+from zerorate.arrays import Vector
 from zerorate.classification.h_score import ClassMoments
-from zerorate.linalg import RANK_TOLERANCE, solve_damped
 from zerorate.models.model import Model
 
 
@@ -20,16 +18,19 @@ class LocalGeometry:
 
 
 def local_geometry(model: Model, first: int = 0, second: int = 1) -> LocalGeometry:
-    """The least-squares fit of (P1 − P0)/P by an additive function, under the midpoint P."""
+    """The least-squares fit of (P1 − P0)/P by an additive function, under the midpoint P.
+
+    With equal priors its ‖B_0·φ*‖²/8 is the H-score (Proposition 2).
+    """
     moments = ClassMoments.of_laws([model.laws[first], model.laws[second]], np.array([0.5, 0.5]))
-    whiteners = {name: moments.whitener_of(block) for name, block in model.blocks.items()}
-    white = moments.project(block_diag(*whiteners.values()))
-    spans = blocks_of({name: matrix.shape[1] for name, matrix in whiteners.items()})
-    difference = white.shifts[1] - white.shifts[0]
-    fit = solve_damped(white.covariance, difference, np.ones(len(difference)), RANK_TOLERANCE / 100)
+    fit = moments.regress() @ np.array([-1.0, 1.0]) / np.sqrt(0.5)
+    features = {name: fit[block] for name, block in model.blocks.items()}
     return LocalGeometry(
-        float(difference @ fit) / 8,
-        {name: whiteners[name] @ fit[span] for name, span in spans.items()},
-        {name: float(fit[span] @ fit[span]) / 8 for name, span in spans.items()},
-        {name: float(difference[span] @ difference[span]) / 8 for name, span in spans.items()},
+        moments.h_score(),
+        features,
+        {
+            name: float(fit[own] @ moments.covariance[own, own] @ fit[own]) / 8
+            for name, own in model.blocks.items()
+        },
+        {name: moments.h_score(block) for name, block in model.blocks.items()},
     )

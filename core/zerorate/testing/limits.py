@@ -4,8 +4,6 @@ import time
 from collections.abc import Mapping
 from dataclasses import asdict
 
-import numpy as np
-
 from zerorate.classification.h_score import ClassMoments, maximise_h_score
 from zerorate.linalg import one_thread
 from zerorate.models.model import Model
@@ -53,17 +51,16 @@ def limits(model: Model, budgets: Mapping[str, Budget], settings: Settings) -> R
 def h_scores(model: Model, budgets: Mapping[str, Budget], seed: int) -> Report:
     """The H-score within the budget, with none, pooled, and of each node alone."""
     moments = ClassMoments.of_laws(model.laws, model.priors)
-    found = maximise_h_score(
-        moments, model.blocks, {name: budget.dims for name, budget in budgets.items()}, seed
+    correlations, dims = (
+        moments.maximal_correlations(),
+        {name: budget.dims for name, budget in budgets.items()},
     )
-    correlations = moments.maximal_correlations()
-    alone = {
-        name: moments.whitener_of(block).T @ moments.between[block] for name, block in model.blocks.items()
-    }
+    unlimited = float(correlations @ correlations) / 2
+    binding = any(count is not None and count < len(model.hypotheses) - 1 for count in dims.values())
     return {
-        "h_score": found.h_score,
-        "unlimited_h_score": float(correlations @ correlations) / 2,
+        "h_score": maximise_h_score(moments, model.blocks, dims, seed).h_score if binding else unlimited,
+        "unlimited_h_score": unlimited,
         "pooled_h_score": model.pooled_h_score() if isinstance(model, TableModel) else None,
-        "single_node_h_scores": {name: float(np.sum(part**2)) / 2 for name, part in alone.items()},
+        "single_node_h_scores": {name: moments.h_score(block) for name, block in model.blocks.items()},
         "maximal_correlations": correlations.tolist(),
     }
