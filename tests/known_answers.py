@@ -113,3 +113,8 @@ def binary_model(name, priors=None):
 
 def classes_model():
     return table_model(*CLASSES["weights"], priors=CLASSES["priors"])
+
+
+# Of the built-in example `log-linear`.
+RISKS = {"center": 300.3984326149271, "types": 3.5668041959759016, "pooled": 1.0132584529718442}
+BEST_RISKS_FOUND = {1: 6.884152005857926, 2: 3.5880636302484055, 3: 3.5668041959781194}

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from studies import run
-from zerorate.studies.schema import Study
+from zerorate.studies.loading import load_study
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -40,8 +40,9 @@ def test_commands_run(block, tmp_path):
 
 
 @pytest.mark.parametrize("block", blocks("toml"))
-def test_studies_are_valid(block):
-    assert Study.model_validate(tomllib.loads(block)).node_names
+def test_studies_are_valid(block, tmp_path):
+    (tmp_path / "study.toml").write_text(block, encoding="utf-8")
+    assert load_study(tmp_path).task == tomllib.loads(block)["task"]
 
 
 def test_the_maps_name_real_functions_and_tests():

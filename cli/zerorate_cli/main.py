@@ -11,10 +11,11 @@ from zerorate.errors import InputError, ZerorateError
 from zerorate_cli import options as o
 
 if TYPE_CHECKING:
-    from zerorate.studies.schema import Settings, Study
+    from zerorate.studies.schema import Study
+    from zerorate.studies.settings import Settings
 
 app = Typer(
-    help="Test and predict from a few numbers for each party, on data that is never pooled.",
+    help="Test, predict and estimate from a few numbers for each party, on data that is never pooled.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -34,6 +35,9 @@ def simulate(
     false_alarm: o.FalseAlarm = None,
     null: o.Null = None,
     trials: o.Trials = None,
+    features: o.Features = None,
+    estimator: o.Estimator = None,
+    blocks: o.Blocks = None,
     seed: o.Seed = None,
     timeout: o.Timeout = None,
     out: Annotated[Path | None, Option(help="Keep the design and predictions.csv in this folder.")] = None,
@@ -60,6 +64,7 @@ def limits(
     error: o.Error = None,
     false_alarm: o.FalseAlarm = None,
     null: o.Null = None,
+    features: o.Features = None,
     seed: o.Seed = None,
     json: o.Json = False,
 ) -> None:
@@ -84,6 +89,9 @@ def design(
     error: o.Error = None,
     false_alarm: o.FalseAlarm = None,
     null: o.Null = None,
+    features: o.Features = None,
+    estimator: o.Estimator = None,
+    blocks: o.Blocks = None,
     seed: o.Seed = None,
     timeout: o.Timeout = None,
     json: o.Json = False,
@@ -110,6 +118,8 @@ def infer(
     error: o.Error = None,
     false_alarm: o.FalseAlarm = None,
     trials: o.Trials = None,
+    estimator: o.Estimator = None,
+    blocks: o.Blocks = None,
     seed: o.Seed = None,
     timeout: o.Timeout = None,
     json: o.Json = False,
@@ -136,7 +146,7 @@ def _prepare(flags: dict[str, Any], *, processes: bool) -> tuple["Study", "Setti
 
         warm_up()
     from zerorate.studies.loading import load_study, make_settings
-    from zerorate.studies.schema import Settings
+    from zerorate.studies.settings import Settings
 
     settings = make_settings(**{key: value for key, value in flags.items() if key in Settings.model_fields})
     return load_study(path, flags.get("task"), flags.get("null")), settings

@@ -5,18 +5,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-_BUDGET, _TEST = "What each node sends", "Hypothesis tests"
+_BUDGET, _TEST, _ESTIMATE = "What each node sends", "Hypothesis tests", "Estimation"
 
 StudyName = Annotated[
     str,
     Argument(
         metavar="STUDY",
         help="A study file, a folder with labels and a table for each node, "
-        "or an example: digits, watch, shared-noise.",
+        "or an example: digits, watch, shared-noise, localisation, log-linear.",
     ),
 ]
 Run = Annotated[Path, Argument(metavar="RUN", help="The folder that zerorate design wrote.")]
-Task = Annotated[str | None, Option(help="classify or test, in place of the study's task.")]
+Task = Annotated[str | None, Option(help="classify, test or estimate, in place of the study's task.")]
 Seed = Annotated[int | None, Option(help="The same seed gives the same result. Default: 0.")]
 Timeout = Annotated[float | None, Option(help="Seconds that a node may take to answer. Default: 300.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
@@ -25,15 +25,14 @@ Dims = Annotated[int | None, Option(help="The most numbers for one decision.", r
 Bits = Annotated[
     int | None,
     Option(
-        help="Bits for each number, 1 to 16. Default: 8 to classify, whole floats to test.",
+        help="Bits for each number, 1 to 16. Default: 8 to classify, else whole floats.",
         rich_help_panel=_BUDGET,
     ),
 ]
 Learner = Annotated[str | None, Option(help="auto, linear or kernel.", rich_help_panel=_BUDGET)]
 
 Rows = Annotated[
-    int | None,
-    Option(help="Rows in a batch, or in each block of sequential and cusum.", rich_help_panel=_TEST),
+    int | None, Option(help="Rows for one decision or estimate; for sequential and cusum, in a block.")
 ]
 Rule = Annotated[
     str | None, Option(help="fixed (the default), sequential, cusum or types.", rich_help_panel=_TEST)
@@ -47,9 +46,20 @@ FalseAlarm = Annotated[
 ]
 Null = Annotated[str | None, Option(help="The label that is H0.", rich_help_panel=_TEST)]
 Trials = Annotated[
+    int | None, Option(help="Decisions on rows drawn from a model. Default: 2,000; to estimate, 1.")
+]
+
+Features = Annotated[
+    str | None,
+    Option(help="optimal (the default), network, singular-vectors or types.", rich_help_panel=_ESTIMATE),
+]
+Estimator = Annotated[
+    str | None, Option(help="iterated (the default) or one-step.", rich_help_panel=_ESTIMATE)
+]
+Blocks = Annotated[
     int | None,
     Option(
-        help="Decisions on rows drawn from a model, under each hypothesis. Default: 2,000.",
-        rich_help_panel=_TEST,
+        help="Block means sent for real rows; 1 takes them as independent. Default: 256.",
+        rich_help_panel=_ESTIMATE,
     ),
 ]

@@ -19,7 +19,19 @@ _MOST_PAIRS_SHOWN = 8
 
 
 def sections(report: Report) -> Iterator[Section]:
-    for part in (_accuracy, _test, _errors, _alarms, _baselines, _limits, _pairs, _nodes, _traffic):
+    for part in (
+        _accuracy,
+        _estimate,
+        _risks,
+        _test,
+        _errors,
+        _alarms,
+        _baselines,
+        _limits,
+        _pairs,
+        _nodes,
+        _traffic,
+    ):
         yield from part(report)
 
 
@@ -42,6 +54,52 @@ def _accuracy(report: Report) -> Iterator[Section]:
         yield _columns(
             "head", names, {title: [percent(held_out[head]) for head in heads], "test rows": tested}
         )
+
+
+def _estimate(report: Report) -> Iterator[Section]:
+    def cells(key: str, show: Callable[[Any], str] = figure) -> list[str] | None:
+        return [show(value) for value in report[key]] if key in report else None
+
+    if "observed_risk" in report:
+        yield (
+            f"Over {report['decisions']:,} trials of {report['rows']:,} rows, "
+            f"the 95% intervals held the truth {percent(report['coverage'])} of the time. The first trial:"
+        )
+    elif "theta" in report:
+        yield f"Estimate from {report['rows']:,} rows."
+    columns = {
+        "estimate": cells("theta", "{:.6g}".format),
+        "features designed at": cells("design_theta") if "theta" not in report else None,
+        "standard error": cells("standard_errors", "{:.3g}".format),
+        "95% interval": cells("intervals", lambda ends: f"{ends[0]:.5g} to {ends[1]:.5g}"),
+        "truth": cells("true_theta"),
+        "coverage": cells("coverages", percent),
+    }
+    if any(columns.values()):
+        yield _columns("parameter", report["parameters"], columns)
+    if (fit := report.get("fit")) and fit["p_value"] is not None:
+        yield f"Check of the model on {fit['degrees_of_freedom']} surplus means: p = {fit['p_value']:.2g}."
+
+
+def _risks(report: Report) -> Iterator[Section]:
+    named = {
+        "observed_risk": "observed",
+        "risk": "of what is sent",
+        "types_risk": "of any means, or whole types",
+        "pooled_risk": "if pooled",
+        "center_risk": "of the center alone",
+    }
+    rows = [
+        [
+            title,
+            figure(report[key])
+            + (f" ± {error:.2g}" if (error := report.get(f"{key}_standard_error")) else ""),
+        ]
+        for key, title in named.items()
+        if key in report
+    ]
+    if rows:
+        yield [["risk: rows × squared error", "value"], *rows]
 
 
 def _test(report: Report) -> Iterator[Section]:

@@ -5,9 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from zerorate.api import design_classifier as design_classifier
+    from zerorate.api import design_estimator as design_estimator
     from zerorate.api import design_test as design_test
     from zerorate.api import limits as limits
     from zerorate.errors import InputError as InputError
+    from zerorate.estimation.density import Density as Density
+    from zerorate.estimation.gaussian import LinearGaussian as LinearGaussian
+    from zerorate.estimation.localisation import Localisation as Localisation
+    from zerorate.estimation.log_linear import LogLinear as LogLinear
     from zerorate.models.correlation import maximal_correlations as maximal_correlations
     from zerorate.models.gaussian import GaussianModel as GaussianModel
     from zerorate.models.sampler import SamplerModel as SamplerModel
@@ -18,6 +23,11 @@ if TYPE_CHECKING:
 
 # Each name is imported when it is first used, so that `import zerorate` stays light.
 _HOMES = {
+    "design_estimator": "api",
+    "Density": "estimation.density",
+    "LinearGaussian": "estimation.gaussian",
+    "Localisation": "estimation.localisation",
+    "LogLinear": "estimation.log_linear",
     "design_classifier": "api",
     "design_test": "api",
     "limits": "api",

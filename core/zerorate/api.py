@@ -7,11 +7,17 @@ from typing import Any
 from zerorate.classification import design as classification
 from zerorate.classification.inference import predict
 from zerorate.errors import InputError, listing
+from zerorate.estimation import design as estimation
+from zerorate.estimation.design import Estimator
+from zerorate.estimation.family import Family
+from zerorate.estimation.inference import estimate_rows
+from zerorate.estimation.limits import limits as family_limits
 from zerorate.federation.memory import MemoryNodes, tables_of
 from zerorate.models.model import Model
 from zerorate.report import Inference, Report
 from zerorate.studies.loading import make_settings
-from zerorate.studies.schema import Budget, Settings
+from zerorate.studies.schema import Budget, Task
+from zerorate.studies.settings import Settings
 from zerorate.tables.ids import Ids
 from zerorate.tables.roster import Roster
 from zerorate.testing import design as testing
@@ -61,11 +67,42 @@ class DesignedTest:
         return decide_rows(self.nodes, self.design, roster, chosen)
 
 
-def limits(model: Model, **settings: Any) -> Report:
+@dataclass(frozen=True)
+class DesignedEstimator:
+    design: Estimator
+    nodes: MemoryNodes
+    family: Family
+    settings: Settings
+
+    @property
+    def report(self) -> Report:
+        return self.design.report
+
+    def estimate(
+        self, views: Views, *, group: Any = None, run: Any = None, time: Any = None, **settings: Any
+    ) -> Inference:
+        """From rows in their order in time, unless `run` and `time` give another."""
+        chosen = make_settings(**settings).over(self.settings)
+        chosen.require_fit_for("estimate")
+        roster = _offer(self.nodes, views, group=group, run=run, time=time)
+        return estimate_rows(self.nodes, self.family, self.design, roster, chosen)
+
+
+def limits(model: Model | Family, theta: Any = None, **settings: Any) -> Report:
     """The keys of `zerorate limits --json`. Settings are the command's flags: `rows=200`, `error=1e-6` …"""
-    chosen, budgets = _settings(model.nodes, settings)
-    chosen.require_fit_for("test")
+    if isinstance(model, Family):
+        chosen, budgets = _settings("estimate", model.roles.nodes, settings)
+        return family_limits(model, model.point(theta), budgets, chosen)
+    chosen, budgets = _settings("test", model.nodes, settings)
     return model_limits(model, budgets, chosen)
+
+
+def design_estimator(family: Family, views: Views, **settings: Any) -> DesignedEstimator:
+    """Design features at the estimate that these rows give."""
+    nodes = MemoryNodes(family.roles.nodes)
+    chosen, budgets = _settings("estimate", nodes.names, settings)
+    design = estimation.design_estimator(nodes, family, _offer(nodes, views, training=True), budgets, chosen)
+    return DesignedEstimator(design, nodes, family, chosen)
 
 
 def design_test(
@@ -81,13 +118,11 @@ def design_test(
     """Design a test from a model, or from views with a label for each row."""
     if isinstance(source, Model):
         nodes = MemoryNodes(source.nodes)
-        chosen, budgets = _settings(nodes.names, settings)
-        chosen.require_fit_for("test")
+        chosen, budgets = _settings("test", nodes.names, settings)
         return DesignedTest(testing.design_from_model(nodes, source, budgets, chosen), nodes)
     nodes = MemoryNodes(sorted(source))
     roster = _offer(nodes, source, label=labels, group=group, run=run, time=time, training=True)
-    chosen, budgets = _settings(nodes.names, settings)
-    chosen.require_fit_for("test")
+    chosen, budgets = _settings("test", nodes.names, settings)
     named = None if null is None else Roster.from_arrays(label=[null]).classes[0]
     return DesignedTest(testing.design_from_data(nodes, roster, named, budgets, chosen), nodes)
 
@@ -97,12 +132,13 @@ def design_classifier(
 ) -> DesignedClassifier:
     nodes = MemoryNodes(sorted(views))
     roster = _offer(nodes, views, label=labels, group=group, run=run, time=time, training=True)
-    chosen, budgets = _settings(nodes.names, settings)
-    chosen.require_fit_for("classify")
+    chosen, budgets = _settings("classify", nodes.names, settings)
     return DesignedClassifier(classification.design_from_data(nodes, roster, budgets, chosen.seed), nodes)
 
 
-def _settings(names: tuple[str, ...], given: dict[str, Any]) -> tuple[Settings, dict[str, Budget]]:
+def _settings(
+    task: Task, names: tuple[str, ...], given: dict[str, Any]
+) -> tuple[Settings, dict[str, Budget]]:
     """`dims`, `bits` and `learner` may be one value, or a value for each node."""
     by_node = {
         key: value
@@ -117,7 +153,9 @@ def _settings(names: tuple[str, ...], given: dict[str, Any]) -> tuple[Settings, 
         for name in names
     }
     keys = set(Budget.model_fields)
-    return make_settings(**common), {name: Budget(**own[name].model_dump(include=keys)) for name in names}
+    chosen = make_settings(**common)
+    chosen.require_fit_for(task)
+    return chosen, {name: Budget(**own[name].model_dump(include=keys)) for name in names}
 
 
 def _offer(nodes: MemoryNodes, views: Views, training: bool = False, **columns: Any) -> Roster:

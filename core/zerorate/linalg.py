@@ -52,3 +52,8 @@ def solve_damped(matrix: Matrix, right: Array, scale: Vector, damping: float = 1
             damping *= 100
         else:
             return (unit * cho_solve(factor, (unit * right.T).T, check_finite=False).T).T
+
+
+def leading(matrix: Matrix, count: int) -> Matrix:
+    """The top left singular vectors."""
+    return np.linalg.svd(matrix, full_matrices=False)[0][:, :count]

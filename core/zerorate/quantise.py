@@ -29,6 +29,11 @@ class Quantiser:
         return cls(bits, low.astype(np.float32), ((high - low) / (2**bits - 1)).astype(np.float32))
 
     @classmethod
+    def counting(cls, columns: int, rows: int) -> Self:
+        """Whole counts from 0 to `rows`, so that a type travels without loss."""
+        return cls(rows.bit_length(), np.zeros(columns), np.full(columns, 1 / rows))
+
+    @classmethod
     def fit(cls, values: Matrix, bits: int) -> Self:
         """For each column, the range among a few whose squared error on `values` is least."""
         values = values[:: len(values) // _MOST_ROWS_FITTED + 1]

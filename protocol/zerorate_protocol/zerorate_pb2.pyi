@@ -224,15 +224,29 @@ class Splines(_message.Message):
     counts: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, knots: _Optional[_Union[Floats, _Mapping]] = ..., counts: _Optional[_Iterable[int]] = ...) -> None: ...
 
+class Network(_message.Message):
+    __slots__ = ("center", "scale", "first", "second")
+    CENTER_FIELD_NUMBER: _ClassVar[int]
+    SCALE_FIELD_NUMBER: _ClassVar[int]
+    FIRST_FIELD_NUMBER: _ClassVar[int]
+    SECOND_FIELD_NUMBER: _ClassVar[int]
+    center: Floats
+    scale: Floats
+    first: Floats
+    second: Floats
+    def __init__(self, center: _Optional[_Union[Floats, _Mapping]] = ..., scale: _Optional[_Union[Floats, _Mapping]] = ..., first: _Optional[_Union[Floats, _Mapping]] = ..., second: _Optional[_Union[Floats, _Mapping]] = ...) -> None: ...
+
 class Basis(_message.Message):
-    __slots__ = ("indicators", "polynomial", "splines")
+    __slots__ = ("indicators", "polynomial", "splines", "network")
     INDICATORS_FIELD_NUMBER: _ClassVar[int]
     POLYNOMIAL_FIELD_NUMBER: _ClassVar[int]
     SPLINES_FIELD_NUMBER: _ClassVar[int]
+    NETWORK_FIELD_NUMBER: _ClassVar[int]
     indicators: Indicators
     polynomial: Polynomial
     splines: Splines
-    def __init__(self, indicators: _Optional[_Union[Indicators, _Mapping]] = ..., polynomial: _Optional[_Union[Polynomial, _Mapping]] = ..., splines: _Optional[_Union[Splines, _Mapping]] = ...) -> None: ...
+    network: Network
+    def __init__(self, indicators: _Optional[_Union[Indicators, _Mapping]] = ..., polynomial: _Optional[_Union[Polynomial, _Mapping]] = ..., splines: _Optional[_Union[Splines, _Mapping]] = ..., network: _Optional[_Union[Network, _Mapping]] = ...) -> None: ...
 
 class Install(_message.Message):
     __slots__ = ("design", "mixing", "draft", "basis")

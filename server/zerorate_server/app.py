@@ -6,6 +6,7 @@ from flwr.app import Context
 from flwr.serverapp import Grid, ServerApp
 
 from zerorate.errors import InputError, listing
+from zerorate.estimation.design import Estimator
 from zerorate.report import Report, merged
 from zerorate_server.job import JOB_KEY, Job
 from zerorate_server.store import Design, StoredDesign, load_design, save_design
@@ -22,7 +23,7 @@ def main(grid: Grid, context: Context) -> None:
 
 def _design(grid: Grid, job: Job) -> Report:
     job.settings.require_fit_for(job.study.task)
-    strategy = STRATEGIES[job.study.task](grid, job.study.node_names, job.settings.timeout)
+    strategy = STRATEGIES[job.study.task](grid, job.study.senders, job.settings.timeout, designing=True)
     design = strategy.design(job)
     save_design(job.run, StoredDesign(design, job.settings))
     return merged(_identity(design), design.report) | strategy.ledger.report()
@@ -30,9 +31,9 @@ def _design(grid: Grid, job: Job) -> Report:
 
 def _infer(grid: Grid, job: Job) -> Report:
     stored = load_design(job.run)
-    design, names = stored.design, tuple(stored.design.features.dims)
+    design, names = stored.design, tuple(_sent(stored.design))
     job.settings.require_fit_for(design.task)
-    if absent := [name for name in names if name not in job.study.node_names]:
+    if absent := [name for name in names if name not in job.study.senders]:
         raise InputError(f"The design needs node {listing(absent)}, which the study lacks.")
     strategy = STRATEGIES[design.task](grid, names, job.settings.timeout)
     inference = strategy.infer(job, design, job.settings.over(stored.settings))
@@ -41,4 +42,9 @@ def _infer(grid: Grid, job: Job) -> Report:
 
 
 def _identity(design: Design) -> Report:
-    return {"task": design.task, "design": design.features.id, "dims": design.features.dims}
+    return {"task": design.task, "design": design.features.id, "dims": _sent(design)}
+
+
+def _sent(design: Design) -> dict[str, int]:
+    own = design.center if isinstance(design, Estimator) else None
+    return {name: dims for name, dims in design.features.dims.items() if name != own}

@@ -27,11 +27,14 @@ class RoundStrategy(Strategy):
     for inference.
     """
 
-    def __init__(self, grid: Grid, names: tuple[str, ...], timeout: float) -> None:
+    def __init__(
+        self, grid: Grid, names: tuple[str, ...], timeout: float, *, designing: bool = False
+    ) -> None:
         self.names = names
         self.ledger = Ledger()
         self._grid = grid
         self._timeout = timeout
+        self._designing = designing
         self._addresses: dict[str, int] = {}
         self._phase: Phase = "alignment"
         self._requests: Mapping[str, Request] = {}
@@ -44,6 +47,8 @@ class RoundStrategy(Strategy):
         if not self._addresses:
             self._call_roll()
         self._requests, self._phase = requests, phase_of(next(iter(requests.values())))
+        if self._designing and self._phase == "inference":  # the means of a pilot round
+            self._phase = "design"
         configure, aggregate = (
             (self.configure_evaluate, self.aggregate_evaluate)
             if self._phase == "inference"

@@ -9,10 +9,11 @@ from pydantic import Field
 from zerorate import storage
 from zerorate.classification.design import Classifier
 from zerorate.errors import InputError
-from zerorate.studies.schema import Settings
+from zerorate.estimation.design import Estimator
+from zerorate.studies.settings import Settings
 from zerorate.testing.design import Tester
 
-Design = Annotated[Classifier | Tester, Field(discriminator="task")]
+Design = Annotated[Classifier | Tester | Estimator, Field(discriminator="task")]
 
 MANIFEST = "design.json"
 

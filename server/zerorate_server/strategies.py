@@ -6,12 +6,19 @@ from typing import Any
 from zerorate.classification import design as classification
 from zerorate.classification.inference import predict
 from zerorate.errors import InputError
+from zerorate.estimation.catalogue import build_family
+from zerorate.estimation.design import Estimator, design_estimator
+from zerorate.estimation.inference import estimate_rows, estimate_trials
+from zerorate.federation.memory import WithOwnModality
+from zerorate.federation.nodes import Nodes
 from zerorate.models.catalogue import build_model
 from zerorate.models.table import TableModel
 from zerorate.report import Inference
-from zerorate.studies.schema import Settings, Task
+from zerorate.studies.schema import Task
+from zerorate.studies.settings import Settings
 from zerorate.tables.ids import Ids
 from zerorate.tables.roster import Roster, read_roster
+from zerorate.tables.table import read_table
 from zerorate.testing import design as testing
 from zerorate.testing.inference import decide_rows, decide_streams
 from zerorate_server.job import Job
@@ -38,8 +45,7 @@ class ClassificationStrategy(TaskStrategy):
         return classification.design_from_table(self, model, budgets, seed)
 
     def infer(self, job: Job, design: classification.Classifier, settings: Settings) -> Inference:
-        roster = _roster(job) if job.streams is None else Roster(Ids(sum(job.streams)))
-        return predict(self, design, roster, job.table, settings.bits)
+        return predict(self, design, _roster(job), job.table, settings.bits)
 
 
 class TestingStrategy(TaskStrategy):
@@ -59,10 +65,36 @@ class TestingStrategy(TaskStrategy):
         return decide_rows(self, design, _roster(job), settings, job.table, draw_by_class=job.draw_by_class)
 
 
-STRATEGIES: dict[Task, type[TaskStrategy]] = {"classify": ClassificationStrategy, "test": TestingStrategy}
+class EstimationStrategy(TaskStrategy):
+    def design(self, job: Job) -> Estimator:
+        family = build_family(job.study, job.settings.seed)
+        return design_estimator(
+            self._with_own(job), family, _roster(job), job.settings.budgets(job.study), job.settings
+        )
+
+    def infer(self, job: Job, design: Estimator, settings: Settings) -> Inference:
+        family, nodes = build_family(job.study, settings.seed), self._with_own(job)
+        if job.streams is not None:
+            return estimate_trials(nodes, family, design, sum(job.streams), settings, job.table)
+        return estimate_rows(nodes, family, design, _roster(job), settings, job.table)
+
+    def _with_own(self, job: Job) -> Nodes:
+        if job.study.center is None:
+            return self
+        source = job.own or job.study.nodes[job.study.center].source()
+        return WithOwnModality(self, job.study.center, read_table(source))
+
+
+STRATEGIES: dict[Task, type[TaskStrategy]] = {
+    "classify": ClassificationStrategy,
+    "test": TestingStrategy,
+    "estimate": EstimationStrategy,
+}
 
 
 def _roster(job: Job) -> Roster:
+    if job.streams is not None:
+        return Roster(Ids(sum(job.streams)))
     source = job.rows or job.study.labels
     if source is None:
         raise InputError("The study has no labels; add labels.csv to its folder, or [labels] to its file.")

@@ -1,6 +1,7 @@
 """Was federating worth it? The same learners and rows, with every column pooled or with one node alone."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -8,10 +9,13 @@ import polars as pl
 from zerorate.classification import design as classification
 from zerorate.classification.inference import predict
 from zerorate.errors import InputError
+from zerorate.estimation.catalogue import build_family
+from zerorate.estimation.limits import limits
 from zerorate.federation.memory import MemoryNodes
 from zerorate.models.table import TableModel
 from zerorate.report import Report
-from zerorate.studies.schema import Budget, Settings, Study
+from zerorate.studies.schema import Budget, Study
+from zerorate.studies.settings import Settings
 from zerorate.tables.ids import Ids
 from zerorate.tables.roster import read_roster
 from zerorate.tables.table import Table, read_table
@@ -59,6 +63,13 @@ def best_accuracies(model: TableModel) -> Report:
 
     best = max(model.nodes, key=accuracy)
     return {"pooled_accuracy": accuracy(None), "best_node": best, "best_node_accuracy": accuracy(best)}
+
+
+def risks_at(study: Study, theta: Any, settings: Settings) -> Report:
+    """The limits at the true θ of drawn rows, or at the estimate from real ones."""
+    family = build_family(study, settings.seed)
+    found = limits(family, family.point(theta), settings.budgets(study), settings)
+    return {key: value for key, value in found.items() if "risk" in key or key == "notes"}
 
 
 def _joined(tables: Mapping[str, Table], names: Sequence[str]) -> Table:

@@ -13,7 +13,8 @@ from flwr.common.constant import SUPERLINK_NODE_ID
 
 from zerorate.errors import InputError, NodeError, NodeFaultError
 from zerorate.federation.messages import DEFAULT_TABLE
-from zerorate.studies.schema import Settings, Source, Study
+from zerorate.studies.schema import Source, Study
+from zerorate.studies.settings import Settings
 from zerorate.tables.files import require_file
 from zerorate_client.config import NodeConfig
 from zerorate_client.faults import INTERNAL, logged_message
@@ -43,14 +44,9 @@ class LocalFederation:
 
     def execute(self, phase: Literal["design", "infer"], settings: Settings, **details: Any) -> Job:
         """Run the `ServerApp` once. The user runs the nodes too, so faults are shown from their logs."""
-        job = Job(
-            phase=phase,
-            study=self.study,
-            settings=settings,
-            run=self.run,
-            out=self.scratch / phase,
-            **details,
-        )
+        study, out = self.study.without_truth(), self.scratch / phase
+        own = None if study.center is None else _source(study, study.center, self.scratch)
+        job = Job(phase=phase, study=study, settings=settings, run=self.run, out=out, own=own, **details)
         path = self.scratch / f"{phase}.json"
         path.write_text(job.model_dump_json(), encoding="utf-8")
         try:
@@ -70,7 +66,7 @@ def local_federation(
     with tempfile.TemporaryDirectory(prefix="zerorate-") as name:
         scratch = Path(name)
         run = scratch / "run" if run is None else run.absolute()
-        configs = {node: _config(study, node, run, scratch) for node in study.node_names}
+        configs = {node: _config(study, node, run, scratch) for node in study.senders}
         paths = [scratch / f"node-{index}.json" for index in range(len(configs))]
         for path, config in zip(paths, configs.values(), strict=True):
             path.write_text(config.model_dump_json(), encoding="utf-8")
@@ -78,16 +74,14 @@ def local_federation(
             yield LocalFederation(study, scratch, run, configs, grid)
 
 
+def _source(study: Study, node: str, scratch: Path) -> Source:
+    if not study.has_files:
+        return Source(data=drawn_file(scratch, node), row_order=True)
+    source = study.nodes[node].source()
+    require_file(source.data)
+    return source
+
+
 def _config(study: Study, node: str, run: Path, scratch: Path) -> NodeConfig:
-    if study.has_files:
-        source = study.nodes[node].source()
-        require_file(source.data)
-    else:
-        source = Source(data=drawn_file(scratch, node), row_order=True)
-    folder = folder_name(node)
-    return NodeConfig(
-        name=node,
-        tables={DEFAULT_TABLE: source},
-        designs=run / NODES / folder,
-        scratch=scratch / NODES / folder,
-    )
+    folder, tables = Path(NODES, folder_name(node)), {DEFAULT_TABLE: _source(study, node, scratch)}
+    return NodeConfig(name=node, tables=tables, designs=run / folder, scratch=scratch / folder)

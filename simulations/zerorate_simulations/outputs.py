@@ -30,10 +30,10 @@ def require_writable(folder: Path) -> None:
         raise InputError(f"The folder {existing} cannot be written to.")
 
 
-def publish_design(staged: Path, run: Path) -> None:
+def publish_design(staged: Path, run: Path, design: str) -> None:
     """Copy a finished design into `run`. Files are named by content, so the manifest alone commits it."""
     earlier = _design_files(run)
-    wanted = _design_files(staged)
+    wanted = {name for name in _design_files(staged) if name.name.startswith(("design", f"part-{design}"))}
     manifest = (staged / MANIFEST).read_bytes()
     try:
         for name in wanted:

@@ -11,7 +11,7 @@ from multiprocessing import forkserver, resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from zerorate.errors import ZerorateError
+from zerorate.errors import InputError, ZerorateError
 
 Result = TypeVar("Result")
 
@@ -83,7 +83,7 @@ def in_background(function: Callable[..., Result], *arguments: object) -> Iterat
             raise ZerorateError(
                 f"The simulation's step {function.__name__} failed: {child.how_it_ended()}."
             ) from None
-        if isinstance(outcome, ZerorateError | OSError):
+        if isinstance(outcome, InputError):
             raise outcome
         return outcome
 
@@ -97,5 +97,5 @@ def in_background(function: Callable[..., Result], *arguments: object) -> Iterat
 def _send_result(connection: Connection, function: Callable[..., object], arguments: tuple[Any, ...]) -> None:
     try:
         connection.send(function(*arguments))
-    except (ZerorateError, OSError) as error:
-        connection.send(error)
+    except (InputError, OSError) as error:
+        connection.send(InputError(str(error)))

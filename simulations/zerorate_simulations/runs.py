@@ -3,18 +3,22 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from zerorate.classification.design import Classifier
 from zerorate.errors import InputError, listing
+from zerorate.estimation.catalogue import build_family
+from zerorate.estimation.design import Estimator
 from zerorate.models.catalogue import build_model
 from zerorate.models.table import TableModel
 from zerorate.progress import announce
 from zerorate.report import Inference, Report, merged
-from zerorate.studies.schema import Settings, Study
+from zerorate.studies.schema import EstimationStudy, Study
+from zerorate.studies.settings import Settings
 from zerorate_protocol.ledger import Ledger
 from zerorate_server.store import load_design
 from zerorate_simulations import trials
-from zerorate_simulations.baselines import best_accuracies, score_columns
+from zerorate_simulations.baselines import best_accuracies, risks_at, score_columns
 from zerorate_simulations.federation import LocalFederation, local_federation
 from zerorate_simulations.outputs import publish_design, require_writable, write_predictions
 from zerorate_simulations.processes import in_background
@@ -24,8 +28,8 @@ from zerorate_simulations.rows import draw_rows, list_rows
 def design(study: Study, settings: Settings, run: Path, *, restart: bool = False) -> Report:
     require_writable(run)
     with local_federation(study, restart=restart) as federation:
-        report = federation.execute("design", settings).report()
-        publish_design(federation.run, run)
+        report = _design(federation, settings)
+        publish_design(federation.run, run, report["design"])
     return report
 
 
@@ -46,12 +50,12 @@ def simulate(study: Study, settings: Settings, out: Path | None = None) -> Infer
     if out is not None:
         require_writable(out)
     with local_federation(study) as federation:
-        designed = federation.execute("design", settings).report()
+        designed = _design(federation, settings)
         with _baselines(study, settings, designed) as baselines:
             inference = _infer(federation, settings, draw_by_class=True)
             report = merged(merged(designed, inference.report), baselines())
         if out is not None:
-            publish_design(federation.run, out)
+            publish_design(federation.run, out, designed["design"])
             write_predictions(inference.predictions, out)
     ledger = Ledger()
     ledger.add(designed)
@@ -59,45 +63,85 @@ def simulate(study: Study, settings: Settings, out: Path | None = None) -> Infer
     return Inference(report | ledger.report(), inference.predictions)
 
 
+def _design(federation: LocalFederation, settings: Settings) -> Report:
+    """Estimation designs at an estimate, so it needs rows: if they are drawn, a batch of their own."""
+    study, details = federation.study, {}
+    settings.require_fit_for(study.task)
+    if study.task == "estimate":
+        pilot = (settings.rows or trials.DEFAULT_ROWS,)
+        details = (
+            _named_rows(federation) if study.has_files else _drawn(federation, pilot, settings, pilot=True)
+        )
+    return federation.execute("design", settings, **details).report()
+
+
 def _infer(federation: LocalFederation, settings: Settings, *, draw_by_class: bool) -> Inference:
-    study = federation.study
-    if not study.has_files:
+    if not federation.study.has_files:
         return _run_trials(federation, settings)
     if settings.trials is not None:
         raise InputError("--trials counts draws from a model, and this study has its own rows; leave it out.")
+    return federation.execute(
+        "infer", settings, draw_by_class=draw_by_class, **_named_rows(federation)
+    ).inference()
+
+
+def _named_rows(federation: LocalFederation) -> dict[str, Any]:
+    """With no labels, the rows are those of the center's own table, or else of the first node's."""
+    study = federation.study
     if study.labels is not None:
-        return federation.execute("infer", settings, draw_by_class=draw_by_class).inference()
-    needed = load_design(federation.run).design.features.dims
-    first = next((name for name in study.node_names if name in needed), study.node_names[0])
-    with in_background(list_rows, study.nodes[first].source(), federation.scratch) as rows:
-        return federation.execute("infer", settings, rows=rows()).inference()
+        return {}
+    source = study.nodes[study.center or study.node_names[0]].source()
+    with in_background(list_rows, source, federation.scratch) as rows:
+        return {"rows": rows()}
+
+
+def _drawn(
+    federation: LocalFederation, streams: tuple[int, ...], settings: Settings, *, pilot: bool = False
+) -> dict[str, Any]:
+    announce(f"Drawing {sum(streams):,} rows")
+    with in_background(
+        draw_rows, federation.study, streams, settings.seed, federation.scratch, pilot
+    ) as drawn:
+        drawn()
+    return {"streams": streams}
 
 
 def _run_trials(federation: LocalFederation, settings: Settings) -> Inference:
-    stored, model = load_design(federation.run), build_model(federation.study, settings.seed)
-    made, effective = stored.design, settings.over(stored.settings)
-    effective.require_fit_for(made.task)
+    stored, study = load_design(federation.run), federation.study
+    made, settings = stored.design, settings.over(stored.settings)
+    settings.require_fit_for(made.task)
+
+    def infer_on(streams: tuple[int, ...]) -> Inference:
+        return federation.execute("infer", settings, **_drawn(federation, streams, settings)).inference()
+
+    if isinstance(made, Estimator):
+        family = build_family(study, settings.seed)
+        assert isinstance(study, EstimationStudy)
+        rows = settings.rows or trials.DEFAULT_ROWS
+        settings = settings.model_copy(update={"rows": rows})
+        inference = infer_on((rows * (settings.trials or 1),))
+        return trials.score_estimated(inference, family.point(study.model.theta), family.roles.weights)
+    model = build_model(study, settings.seed)
     names = made.classes if isinstance(made, Classifier) else made.hypotheses
     if names != model.hypotheses:
         raise InputError(
             f"The design is for {listing(names)}, and the study draws {listing(model.hypotheses)}."
         )
     if isinstance(made, Classifier):
-        streams = trials.classification_streams(model.priors, effective)
-    else:
-        streams = trials.testing_streams(made.plan_for(effective), len(names), effective)
-    announce(f"Drawing {sum(streams):,} rows")
-    with in_background(draw_rows, federation.study, streams, effective.seed, federation.scratch) as drawn:
-        drawn()
-    inference = federation.execute("infer", settings, streams=streams).inference()
-    if isinstance(made, Classifier):
-        return trials.score_classified(inference, made, streams)
-    return trials.score_tested(inference, made, effective)
+        streams = trials.classification_streams(model.priors, settings)
+        return trials.score_classified(infer_on(streams), made, streams)
+    streams = trials.testing_streams(made.plan_for(settings), len(names), settings)
+    return trials.score_tested(infer_on(streams), made, settings)
 
 
 @contextmanager
 def _baselines(study: Study, settings: Settings, designed: Report) -> Iterator[Callable[[], Report]]:
-    """The best node is chosen on held-out training rows. A model's test has exponents in their place."""
+    """The best node is chosen on held-out training rows. A model has its limits in their place."""
+    if isinstance(study, EstimationStudy):
+        theta = designed["design_theta"] if study.has_files else study.model.theta
+        with in_background(risks_at, study, theta, settings) as risks:
+            yield risks
+        return
     if study.model is not None:
         model = build_model(study) if study.task == "classify" else None
         yield lambda: best_accuracies(model) if isinstance(model, TableModel) else {}

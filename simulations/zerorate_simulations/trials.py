@@ -5,17 +5,19 @@ import math
 import numpy as np
 import polars as pl
 
+from zerorate.arrays import Vector
 from zerorate.classification.design import Classifier
 from zerorate.report import Inference, Report
-from zerorate.studies.schema import Settings
+from zerorate.studies.settings import Settings
 from zerorate.testing.design import Tester
 from zerorate.testing.intervals import binomial_interval
 from zerorate.testing.plan import Plan
 
 DEFAULT_TRIALS = 2000
+DEFAULT_ROWS = 2000  # for one estimate
 
 
-def classification_streams(priors: np.ndarray, settings: Settings) -> tuple[int, ...]:
+def classification_streams(priors: Vector, settings: Settings) -> tuple[int, ...]:
     """One row for each trial, with its class drawn from the priors."""
     return tuple(
         np.random.default_rng(settings.seed).multinomial(settings.trials or DEFAULT_TRIALS, priors).tolist()
@@ -87,3 +89,23 @@ def _alarms(streams: list[pl.DataFrame], null: str, block: int) -> Report:
         "changes_identified": int((caught["prediction"] == caught["label"]).sum()),
         "mean_delay": float(caught["count"].to_numpy().mean()) if caught.height else None,
     }
+
+
+def score_estimated(inference: Inference, theta: Vector, weights: Vector) -> Inference:
+    """n times the weighted squared error, and the share of intervals that hold the truth."""
+    table, rows = inference.predictions, inference.report["rows"]
+    found, errors, low, high = (
+        table[key].to_numpy().reshape(-1, len(theta))
+        for key in ("prediction", "standard_error", "low", "high")
+    )
+    report = inference.report | {"true_theta": theta.tolist()}
+    if len(found) > 1:
+        losses, covered = rows * (found - theta) ** 2 @ weights, (low <= theta) & (theta <= high)
+        report |= {
+            "observed_risk": float(losses.mean()),
+            "observed_risk_standard_error": float(losses.std(ddof=1) / math.sqrt(len(losses))),
+            "stated_risk": float(np.mean(rows * errors**2 @ weights)),
+            "coverage": float(covered.mean()),
+            "coverages": covered.mean(axis=0).tolist(),
+        }
+    return Inference(report, table.with_columns(truth=np.tile(theta, len(found))))

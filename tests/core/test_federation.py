@@ -14,7 +14,7 @@ from zerorate.federation import messages as m
 from zerorate.federation.folds import GAP, make_folds
 from zerorate.federation.memory import MemoryNodes
 from zerorate.quantise import Quantiser
-from zerorate.studies.schema import Settings
+from zerorate.studies.settings import Settings
 from zerorate.tables.roster import Roster
 from zerorate.tables.spans import Spans
 from zerorate_protocol.codec import encode

@@ -10,7 +10,7 @@ from studies import blobs, in_memory, write
 from zerorate import InputError
 from zerorate.classification.design import design_from_data
 from zerorate.classification.inference import predict
-from zerorate.studies.schema import Settings
+from zerorate.studies.settings import Settings
 
 
 def outcome(folder):

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from studies import BIN
 from zerorate.studies.loading import load_study
-from zerorate.studies.schema import Settings
+from zerorate.studies.settings import Settings
 from zerorate_client.config import NodeConfig
 from zerorate_server.job import Job
 from zerorate_simulations import runs

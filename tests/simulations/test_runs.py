@@ -10,7 +10,7 @@ from zerorate.classification.design import design_from_data
 from zerorate.classification.inference import predict
 from zerorate.federation.memory import MemoryNodes
 from zerorate.studies.loading import load_study
-from zerorate.studies.schema import Settings
+from zerorate.studies.settings import Settings
 from zerorate_protocol.codec import encode
 from zerorate_protocol.ledger import phase_of
 from zerorate_simulations import runs

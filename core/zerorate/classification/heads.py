@@ -50,7 +50,7 @@ class Examples:
 
 def fit_mcr(moments: ClassMoments) -> Head:
     """P(y)·(1 + f·g(y)) with g(y) = Λ⁻¹·E[f | y], equations (8, 9). The design mean centres f."""
-    white = moments.whitener_of()
+    white = moments.regression.whitener()
     weights = white @ (white.T @ moments.shifts.T) * moments.priors
     return Head(weights, moments.priors - moments.mean @ weights)
 

@@ -36,7 +36,7 @@ def predict(
     report: Report = {
         "alignment": alignment.report(),
         "decisions": len(rows),
-        "bits_per_decision": bits_per_decision(classifier.features, quantisers),
+        "bits_per_decision": bits_per_decision(classifier.features.dims, quantisers),
         "notes": stream.notes(),
     }
     if (scored := labels != NO_LABEL).any():

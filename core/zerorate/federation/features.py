@@ -40,3 +40,8 @@ def install(nodes: Nodes, mixing: Mapping[str, Matrix], columns: Mapping[str, by
     }
     ask(nodes, requests, Installed)
     return Features(design.hex(), dict(mixing))
+
+
+def reinstall(nodes: Nodes, features: Features, name: str, basis: Basis) -> None:
+    """Give one node its feature again. The center's own modality has no store but the center's design."""
+    ask(nodes, {name: Install(bytes.fromhex(features.id), features.mixing[name], basis=basis)}, Installed)

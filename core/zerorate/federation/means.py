@@ -17,11 +17,10 @@ NUMBERS_IN_A_REPLY = 1 << 21
 FLOAT_BITS = 64
 
 
-def bits_per_decision(features: Features, quantisers: Mapping[str, Quantiser]) -> int:
+def bits_per_decision(dims: Mapping[str, int], quantisers: Mapping[str, Quantiser]) -> int:
     """The payload of one batch, over all nodes."""
     return sum(
-        dims * (quantisers[name].bits if name in quantisers else FLOAT_BITS)
-        for name, dims in features.dims.items()
+        count * (quantisers[name].bits if name in quantisers else FLOAT_BITS) for name, count in dims.items()
     )
 
 

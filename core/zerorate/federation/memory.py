@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from zerorate.errors import InputError
 from zerorate.federation.messages import Reply, Request
 from zerorate.federation.node import Node
+from zerorate.federation.nodes import Nodes
 from zerorate.tables.table import Table
 
 Record = TypeVar("Record")
@@ -46,6 +47,23 @@ class MemoryNodes:
         if name not in self.tables:
             raise InputError(f"The design has a node {name!r}, and no rows were given for it.")
         return self.tables[name]
+
+
+class WithOwnModality:
+    """Other nodes, and beside them one that the center holds itself, which costs no traffic."""
+
+    def __init__(self, others: Nodes, name: str, table: Table) -> None:
+        self._others, self._name, self._own = others, name, MemoryNodes([name])
+        self._own.tables = {name: table}
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self._name, *self._others.names)
+
+    def exchange(self, requests: Mapping[str, Request]) -> dict[str, Reply]:
+        sent = {name: request for name, request in requests.items() if name != self._name}
+        replies = self._own.exchange({name: requests[name] for name in requests.keys() - sent.keys()})
+        return replies | dict(self._others.exchange(sent) if sent else {})
 
 
 def tables_of(views: Mapping[str, Any]) -> dict[str, Table]:

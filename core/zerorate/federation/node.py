@@ -142,7 +142,8 @@ class Node:
         starts = np.cumsum(sizes) - sizes
         rows = selected.part(request.start, request.start + int(sizes.sum()))
         sums, unknown = np.zeros((len(sizes), part.mixing.shape[1])), 0
-        for chunk in chunks(len(rows), _CELLS_AT_A_TIME // max(table.frame.width, part.mixing.shape[1], 16)):
+        width = max(table.frame.width, min(len(part.mixing), 512), part.mixing.shape[1], 16)
+        for chunk in chunks(len(rows), _CELLS_AT_A_TIME // width):
             features, unseen = part.columns.apply(
                 table, rows.part(chunk.start, chunk.stop).positions(), part.mixing
             )

@@ -1,6 +1,7 @@
 """Built-in columns of a node's variables. A feature designed at the center travels as an array over them."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal, Self
@@ -39,6 +40,15 @@ class Indicators:
         """The coefficients of the function 1."""
         return np.ones(self.symbols)
 
+    @property
+    def counts(self) -> Matrix:
+        """The mixing that gives a type: the share of each symbol but the last."""
+        return np.eye(self.symbols, max(self.symbols - 1, 1))
+
+    def reads_as(self, other: object) -> bool:
+        """Whether both take the same kind of rows."""
+        return self == other
+
     def apply(self, table: Table, rows: Integers, mixing: Matrix) -> tuple[Matrix, int]:
         (name,) = _variables(table, 1)
         symbols = table.symbols or tuple(map(str, range(self.symbols)))
@@ -62,8 +72,24 @@ class Indicators:
         return mixing.take(codes, axis=0), 0
 
 
+class _OfNumbers(ABC):
+    @property
+    @abstractmethod
+    def variables(self) -> int: ...
+
+    @abstractmethod
+    def columns(self, values: Matrix) -> Matrix: ...
+
+    def reads_as(self, other: object) -> bool:
+        return isinstance(other, _OfNumbers) and other.variables == self.variables
+
+    def apply(self, table: Table, rows: Integers, mixing: Matrix) -> tuple[Matrix, int]:
+        values = cells.numbers(table, _variables(table, self.variables), rows, allow_empty=False)
+        return self.columns(values) @ mixing, 0
+
+
 @dataclass(frozen=True)
-class Polynomial:
+class Polynomial(_OfNumbers):
     """1, the standardised variables and, at degree 2, their products."""
 
     center: Vector
@@ -81,15 +107,17 @@ class Polynomial:
     def constant(self) -> Vector:
         return (self.factors[1] == 0).astype(np.float64)
 
-    def apply(self, table: Table, rows: Integers, mixing: Matrix) -> tuple[Matrix, int]:
-        values = cells.numbers(table, _variables(table, len(self.center)), rows, allow_empty=False)
-        terms = np.hstack([np.ones((len(rows), 1)), (values - self.center) / self.scale])
-        left, right = self.factors
-        return (terms[:, left] * terms[:, right]) @ mixing, 0
+    @property
+    def variables(self) -> int:
+        return len(self.center)
+
+    def columns(self, values: Matrix) -> Matrix:
+        terms = np.hstack([np.ones((len(values), 1)), (values - self.center) / self.scale])
+        return terms if self.degree == 1 else terms[:, self.factors[0]] * terms[:, self.factors[1]]
 
 
 @dataclass(frozen=True)
-class Splines:
+class Splines(_OfNumbers):
     """Piecewise linear functions of each variable, and products of pairs. All are flat past the end knots."""
 
     knots: Vector  # those of each variable in turn
@@ -120,9 +148,46 @@ class Splines:
             scaled.append(np.interp(column, knots[[0, -1]], (-_REACH, _REACH)))
         return np.column_stack([*hats, *(first * second for first, second in combinations(scaled, 2))])
 
-    def apply(self, table: Table, rows: Integers, mixing: Matrix) -> tuple[Matrix, int]:
-        values = cells.numbers(table, _variables(table, len(self.counts)), rows, allow_empty=False)
-        return self.columns(values) @ mixing, 0
+    @property
+    def variables(self) -> int:
+        return len(self.counts)
 
 
-Basis = Indicators | Polynomial | Splines
+@dataclass(frozen=True)
+class Network(_OfNumbers):
+    """1, the scaled variables, and the second of two tanh layers. A layer's first row is its bias."""
+
+    center: Vector
+    scale: Vector
+    first: Matrix
+    second: Matrix
+    kind: Literal["network"] = "network"
+
+    @staticmethod
+    def scaling(values: Matrix) -> tuple[Vector, Vector]:
+        """A center and a scale that heavy tails do not upset."""
+        low, middle, high = np.quantile(values, [0.16, 0.5, 0.84], axis=0)
+        return middle, np.where(
+            high > low, (high - low) / 2, values.std(axis=0) + (np.ptp(values, axis=0) == 0)
+        )
+
+    @staticmethod
+    def inputs(values: Matrix, center: Vector, scale: Vector) -> Matrix:
+        return np.clip((values - center) / scale, -2 * _REACH, 2 * _REACH)
+
+    @property
+    def variables(self) -> int:
+        return len(self.center)
+
+    @property
+    def constant(self) -> Vector:
+        return np.eye(1, 1 + self.variables + self.second.shape[1])[0]
+
+    def columns(self, values: Matrix) -> Matrix:
+        hidden = inputs = self.inputs(values, self.center, self.scale)
+        for layer in (self.first, self.second):
+            hidden = np.tanh(layer[0] + hidden @ layer[1:])
+        return np.hstack([np.ones((len(values), 1)), inputs, hidden])
+
+
+Basis = Indicators | Polynomial | Splines | Network

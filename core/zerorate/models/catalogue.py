@@ -1,19 +1,16 @@
 """From a study's `[model]` section to a model."""
 
-import runpy
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from zerorate.errors import InputError, suggestion
 from zerorate.models.gaussian import GaussianModel
 from zerorate.models.model import Model
 from zerorate.models.sampler import SamplerModel
 from zerorate.models.table import TableModel
+from zerorate.studies.attachments import array_at, function_at
 from zerorate.studies.schema import GaussianSection, ModelSection, PythonSection, Study, TableSection
-from zerorate.tables.files import require_file
 
 
 def build_model(study: Study, seed: int = 0) -> Model:
@@ -25,30 +22,17 @@ def build_model(study: Study, seed: int = 0) -> Model:
             if (section.covariance is None) == (section.covariances is None):
                 raise InputError("A Gaussian model needs either covariance, if it is shared, or covariances.")
             means, priors = _null_first(section, _arrays(section.means, study.folder))
-            spread = _arrays(section.covariances or {}, study.folder) or _array(
+            spread = _arrays(section.covariances or {}, study.folder) or array_at(
                 section.covariance, study.folder
             )
             return GaussianModel.of(means, spread, section.nodes, section.variables, priors)
         case PythonSection():
             names, priors = _null_first(section, dict.fromkeys(section.hypotheses))
-            sampler = _function(section.sampler, study.folder)
+            sampler = function_at(section.sampler, study.folder)
             return SamplerModel.of(sampler, list(names), section.nodes, priors, section.draws, seed)
+    if study.task == "estimate":
+        raise InputError("This study estimates parameters, and the design is for another task.")
     raise InputError("This study has data and no [model]; use zerorate simulate to measure it.")
-
-
-def _function(reference: str, folder: Path) -> Any:
-    """Run the user's file, here, and take one function from it."""
-    file, _, name = reference.rpartition(":")
-    if not file:
-        raise InputError(f'The sampler must be given as "FILE.py:FUNCTION", not as {reference!r}.')
-    require_file(folder / file)
-    try:
-        names = runpy.run_path(str(folder / file))
-    except Exception as error:
-        raise InputError(f"{folder / file} failed with {type(error).__name__}: {error}.") from error
-    if not callable(names.get(name)):
-        raise InputError(f"{folder / file} defines no function {name!r}.")
-    return names[name]
 
 
 def _null_first(section: ModelSection, parts: Mapping[str, Any]) -> tuple[dict[str, Any], list[float] | None]:
@@ -66,15 +50,4 @@ def _null_first(section: ModelSection, parts: Mapping[str, Any]) -> tuple[dict[s
 
 
 def _arrays(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    return {name: _array(value, folder) for name, value in values.items()}
-
-
-def _array(value: Any, folder: Path) -> Any:
-    """A string names a `.npy` file. It is mapped, not read, so one that is too large is refused at once."""
-    if not isinstance(value, str):
-        return value
-    require_file(folder / value)
-    try:
-        return np.lib.format.open_memmap(folder / value, mode="r")
-    except (ValueError, OSError) as error:
-        raise InputError(f"{folder / value} is not an array of numbers saved by numpy.save.") from error
+    return {name: array_at(value, folder) for name, value in values.items()}

@@ -55,6 +55,15 @@ class Cells:
             values = (part[:, None] + values).reshape(-1, *coefficients.shape[1:])
         return values
 
+    def sums(self, weights: Matrix) -> Matrix:
+        """weights·Z, for several rows of weights."""
+        parts = []
+        for size in self.shape:
+            weights = weights.reshape(len(weights), size, -1)
+            parts.append(weights.sum(axis=2))
+            weights = weights.sum(axis=1)
+        return np.hstack(parts) if self.mixing is None else np.hstack(parts) @ self.mixing
+
     def project(self, mixing: Matrix) -> "Cells | Dense":
         if mixing.shape[1] <= _MOST_COLUMNS_FORMED:
             return Dense(self.times(mixing))

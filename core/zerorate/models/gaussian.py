@@ -13,7 +13,7 @@ from zerorate.arrays import Array, Matrix, blocks_of
 from zerorate.capacity import MOST_MODEL_COLUMNS, require_within
 from zerorate.errors import InputError, listing
 from zerorate.models.bases import Polynomial
-from zerorate.models.model import Model, normalised_priors, numeric_array
+from zerorate.models.model import Model, finite_array, normalised_priors
 from zerorate.models.quadratic import QuadraticLaw
 
 
@@ -36,23 +36,22 @@ class GaussianModel(Model):
     ) -> Self:
         """`covariance` is one matrix, or one for each hypothesis. A node has one variable by default."""
         shares = normalised_priors(priors, list(means))
-        counts = [1] * len(nodes) if variables is None else list(variables)
-        if len(counts) != len(nodes) or min(counts) < 1:
-            raise InputError(f"The variables must be one positive count for each of {listing(nodes)}.")
+        blocks, size = variables_of(nodes, variables)
+        why = f"the nodes have {size} variables in all"
         covariances = covariance if isinstance(covariance, Mapping) else dict.fromkeys(means, covariance)
         if covariances.keys() != means.keys():
             raise InputError(
                 f"There are means for {listing(means)}, but covariances for {listing(covariances)}."
             )
-        size = sum(counts)
-        require_within(size, MOST_MODEL_COLUMNS, "The model has {} variables", "use fewer")
         return cls(
             tuple(means),
             tuple(nodes),
             shares,
-            blocks_of(dict(zip(nodes, counts, strict=True))),
-            np.stack([_finite(means[name], (size,), f"The mean of {name!r}") for name in means]),
-            np.stack([_covariance(covariances[name], size, f"The covariance of {name!r}") for name in means]),
+            blocks,
+            np.stack([finite_array(means[name], (size,), f"The mean of {name!r}", why) for name in means]),
+            np.stack(
+                [checked_covariance(covariances[name], size, f"The covariance of {name!r}") for name in means]
+            ),
         )
 
     @cached_property
@@ -105,17 +104,17 @@ class GaussianModel(Model):
         return {name: rows[:, own] for name, own in self.variables.items()}
 
 
-def _finite(values: Any, shape: tuple[int, ...], what: str) -> Array:
-    array = numeric_array(values, what)
-    if array.shape != shape:
-        raise InputError(f"{what} has shape {array.shape}, but the nodes have {shape[0]} variables in all.")
-    if not np.isfinite(array).all():
-        raise InputError(f"{what} holds a number that is not finite.")
-    return array.astype(np.float64)
+def variables_of(nodes: Sequence[str], variables: Sequence[int] | None) -> tuple[dict[str, slice], int]:
+    """Where each node's variables lie in a row, and how many there are in all."""
+    counts = [1] * len(nodes) if variables is None else list(variables)
+    if len(counts) != len(nodes) or min(counts, default=0) < 1:
+        raise InputError(f"The variables must be one positive count for each of {listing(nodes)}.")
+    require_within(sum(counts), MOST_MODEL_COLUMNS, "The model has {} variables", "use fewer")
+    return blocks_of(dict(zip(nodes, counts, strict=True))), sum(counts)
 
 
-def _covariance(values: Any, size: int, what: str) -> Matrix:
-    matrix = _finite(values, (size, size), what)
+def checked_covariance(values: Any, size: int, what: str) -> Matrix:
+    matrix = finite_array(values, (size, size), what, f"the nodes have {size} variables in all")
     if (np.diag(matrix) > 0).all():
         correlation = matrix / np.sqrt(np.outer(np.diag(matrix), np.diag(matrix)))
         if np.allclose(correlation, correlation.T, atol=1e-9) and np.linalg.eigvalsh(correlation)[0] > 1e-12:

@@ -22,9 +22,8 @@ class Model(ABC):
     priors: Vector
 
     def __post_init__(self) -> None:
-        for what, names in (("hypothesis", self.hypotheses), ("node", self.nodes)):
-            if not names or len(set(names)) < len(names):
-                raise InputError(f"Each {what} needs a name of its own, and the model has {listing(names)}.")
+        require_distinct("hypothesis", self.hypotheses)
+        require_distinct("node", self.nodes)
 
     @property
     @abstractmethod
@@ -93,3 +92,20 @@ def numeric_array(values: Any, what: str) -> Array:
     if array.dtype.kind not in "biuf":
         raise InputError(f"{what} holds something that is not a number.")
     return array
+
+
+def finite_array(values: Any, shape: tuple[int, ...], what: str, why: str) -> Array:
+    """`why` ends the sentence that says that the shape is wrong."""
+    array = numeric_array(values, what)
+    if array.shape != shape:
+        raise InputError(f"{what} has shape {array.shape}, but {why}.")
+    if not np.isfinite(array).all():
+        raise InputError(f"{what} holds a number that is not finite.")
+    return np.array(array, dtype=np.float64)
+
+
+def require_distinct(what: str, names: Sequence[str]) -> None:
+    if not names or len(set(names)) < len(names):
+        raise InputError(
+            f"Each {what} needs a name of its own, and the model has {listing(names) or 'none'}."
+        )

@@ -47,17 +47,7 @@ class SamplerModel(Model):
 
     def draw(self, hypothesis: int, count: int, generator: np.random.Generator) -> dict[str, Array]:
         name = self.hypotheses[hypothesis]
-        try:
-            drawn = self.sampler(name, count, generator)
-        except Exception as error:
-            raise InputError(
-                f"The sampler failed for {name!r} with {type(error).__name__}: {error}."
-            ) from error
-        if not isinstance(drawn, Mapping) or not drawn.keys() >= set(self.nodes):
-            raise InputError(
-                f"The sampler must return a dict with an array for each of {listing(self.nodes)}."
-            )
-        return {node: _rows(drawn[node], count, f"What the sampler drew for {node!r}") for node in self.nodes}
+        return checked_draws(lambda: self.sampler(name, count, generator), self.nodes, count, f"for {name!r}")
 
     @cached_property
     def bases(self) -> dict[str, Splines]:
@@ -103,6 +93,17 @@ class SamplerModel(Model):
         return RowLaw.of_samples(
             [np.hstack([basis.columns(rows[node]) for node, basis in self.bases.items()]) for rows in samples]
         )
+
+
+def checked_draws(draw: Callable[[], Any], nodes: Sequence[str], count: int, when: str) -> dict[str, Array]:
+    """Call the user's sampler, and return a matrix of `count` rows for each node."""
+    try:
+        drawn = draw()
+    except Exception as error:
+        raise InputError(f"The sampler failed {when} with {type(error).__name__}: {error}.") from error
+    if not isinstance(drawn, Mapping) or not drawn.keys() >= set(nodes):
+        raise InputError(f"The sampler must return a dict with an array for each of {listing(nodes)}.")
+    return {node: _rows(drawn[node], count, f"What the sampler drew for {node!r} {when}") for node in nodes}
 
 
 def _rows(values: Any, count: int, what: str) -> Matrix:

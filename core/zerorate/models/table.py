@@ -32,7 +32,7 @@ class TableModel(Model):
         shares = normalised_priors(priors, list(tables))
         arrays = {name: numeric_array(table, f"The table {name!r}") for name, table in tables.items()}
         _require_shapes(arrays, nodes)
-        stacked = np.stack([_probabilities(name, array) for name, array in arrays.items()])
+        stacked = np.stack([probabilities(name, array) for name, array in arrays.items()])
         return cls(tuple(tables), tuple(nodes), shares, stacked)
 
     @property
@@ -74,12 +74,16 @@ class TableModel(Model):
         return float(self.priors @ ((laws - mixture)[:, seen] ** 2 / mixture[seen]).sum(axis=1)) / 2
 
     def draw(self, hypothesis: int, count: int, generator: np.random.Generator) -> dict[str, Array]:
-        table = self.tables[hypothesis]
-        cumulative = np.cumsum(table.ravel())
-        cells = np.searchsorted(cumulative / cumulative[-1], generator.random(count), side="right")
-        symbols = np.unravel_index(cells, table.shape)
-        kind = np.min_scalar_type(max(table.shape))
-        return {name: column.astype(kind) for name, column in zip(self.nodes, symbols, strict=True)}
+        return dict(zip(self.nodes, draw_symbols(self.tables[hypothesis], count, generator), strict=True))
+
+
+def draw_symbols(table: Array, count: int, generator: np.random.Generator) -> list[Array]:
+    """Each axis's symbol in `count` cells drawn from a table."""
+    cumulative = np.cumsum(table.ravel())
+    cells = np.searchsorted(cumulative / cumulative[-1], generator.random(count), side="right")
+    return [
+        column.astype(np.min_scalar_type(max(table.shape))) for column in np.unravel_index(cells, table.shape)
+    ]
 
 
 def chernoff_information(first: Vector, second: Vector) -> float:
@@ -111,12 +115,16 @@ def _require_shapes(arrays: Mapping[str, Array], nodes: Sequence[str]) -> None:
             raise InputError(
                 f"The table {name!r} has shape {array.shape}, but {first!r} has shape {reference.shape}."
             )
+    require_small_tables(len(arrays), reference.shape)
+
+
+def require_small_tables(count: int, shape: tuple[int, ...]) -> None:
     advice = "merge symbols, or describe the model by a sampler"
-    require_within(reference.size * len(arrays), MOST_TABLE_CELLS, "The tables have {} cells in all", advice)
-    require_within(sum(reference.shape), MOST_MODEL_COLUMNS, "The nodes have {} symbols in all", advice)
+    require_within(count * math.prod(shape), MOST_TABLE_CELLS, "The tables have {} cells in all", advice)
+    require_within(sum(shape), MOST_MODEL_COLUMNS, "The nodes have {} symbols in all", advice)
 
 
-def _probabilities(name: str, weights: Array) -> Array:
+def probabilities(name: str, weights: Array) -> Array:
     weights = np.asarray(weights, dtype=np.float64)
     if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
         place = np.argwhere(bad)[0].tolist()

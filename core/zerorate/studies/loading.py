@@ -9,10 +9,13 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from zerorate.errors import InputError, listing, suggestion
-from zerorate.studies.schema import Settings, Study
+from zerorate.studies.schema import EstimationStudy, Study
+from zerorate.studies.settings import Settings
 from zerorate.tables.files import SUFFIXES
 
 STUDY_FILE = "study.toml"
+
+_ONLY_ESTIMATED = ("log-linear", "localisation")
 
 
 def load_study(path: Path, task: str | None = None, null: str | None = None) -> Study:
@@ -25,10 +28,17 @@ def load_study(path: Path, task: str | None = None, null: str | None = None) -> 
     keys |= {"folder": folder.absolute()} | ({"task": task} if task else {})
     if null is not None and isinstance(section := keys.get("model") or keys.get("labels"), dict):
         section["null"] = null
+    if (
+        "task" not in keys
+        and isinstance(model := keys.get("model"), dict)
+        and model.get("kind") in _ONLY_ESTIMATED
+    ):
+        keys["task"] = "estimate"
+    kind = EstimationStudy if keys.get("task") == "estimate" else Study
     try:
-        study = Study.model_validate(keys, context={"folder": folder})
+        study = kind.model_validate(keys, context={"folder": folder})
     except ValidationError as error:
-        raise InputError(f"{path} {_describe(error)}") from None
+        raise InputError(f"{path} {_describe(error, kind)}") from None
     _check_consistent(study, path)
     return study
 
@@ -79,11 +89,11 @@ def _reason(details: ErrorDetails) -> str:
     return details["msg"].replace("Input", "it", 1).replace("tuple", "list").replace("dictionary", "table")
 
 
-def _describe(error: ValidationError) -> str:
+def _describe(error: ValidationError, root: type[Study]) -> str:
     """One mistake, as the rest of a sentence. A mistyped key comes first, since it causes the others."""
     first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
     location = [str(part) for part in first["loc"]]
-    sections = _sections_at(location[:-1])
+    sections = _sections_at(location[:-1], root)
     if location[0] == "model" and len(location) > 2 and location[1] not in sections[0].model_fields:
         del location[1]  # pydantic puts the model's kind here
     key = ".".join(location)
@@ -96,7 +106,7 @@ def _describe(error: ValidationError) -> str:
         return f"lacks the key '{key}.kind'."
     if first["type"] == "union_tag_invalid":
         kind, known = first["ctx"]["tag"], first["ctx"]["expected_tags"]
-        return f"has an unknown model kind {kind!r}; the choices are {known}."
+        return f"has an unknown model kind {kind!r}; for its task, the choices are {known}."
     return f"has a bad value {first['input']!r:.60} for {key!r}: {_reason(first)}."
 
 
@@ -107,9 +117,9 @@ def _sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
         yield from _sections_in(argument)
 
 
-def _sections_at(location: list[str]) -> list[type[BaseModel]]:
+def _sections_at(location: list[str], root: type[Study]) -> list[type[BaseModel]]:
     """The sections that may stand at a place in the study."""
-    sections: list[type[BaseModel]] = [Study]
+    sections: list[type[BaseModel]] = [root]
     for part in location:
         kinds = [s for s in sections if (f := s.model_fields.get("kind")) and part in get_args(f.annotation)]
         field = sections[0].model_fields.get(part)
@@ -123,6 +133,10 @@ def _check_consistent(study: Study, path: Path) -> None:
         raise InputError(f"{path} has no nodes; add a [nodes.NAME] for each, or a [model].")
     if len(set(names)) < len(names) or not all(names):
         raise InputError(f"{path} must give each node a name of its own, and has {listing(names)}.")
+    if study.center is not None and study.center not in names:
+        raise InputError(
+            f"{path} has a center {study.center!r} that is not a node; {suggestion(study.center, names)}"
+        )
     for name in study.nodes.keys() - set(names):
         raise InputError(f"{path} has a node {name!r} that its model lacks; {suggestion(name, names)}")
     files: Mapping[str, Path | None] = {name: node.data for name, node in study.nodes.items()}

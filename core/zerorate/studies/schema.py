@@ -1,15 +1,13 @@
-"""The keys of a study file, and the settings of a run."""
+"""The keys of a study file."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
 
-from zerorate.errors import InputError
 from zerorate.quantise import MOST_BITS
 
-Task = Literal["classify", "test"]
-Rule = Literal["fixed", "sequential", "cusum", "types"]
+Task = Literal["classify", "test", "estimate"]
 
 
 def _beside_study(path: Path, info: ValidationInfo) -> Path:
@@ -20,7 +18,7 @@ def _beside_study(path: Path, info: ValidationInfo) -> Path:
 StudyPath = Annotated[Path, AfterValidator(_beside_study)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 Bits = Annotated[int, Field(ge=1, le=MOST_BITS, strict=True)]
-Rate = Annotated[float, Field(ge=1e-300, lt=0.5)]
+Draws = Annotated[int, Field(ge=1000, le=10**8, strict=True)]
 
 
 class Section(BaseModel):
@@ -81,17 +79,62 @@ class PythonSection(ModelSection):
     kind: Literal["python"]
     hypotheses: tuple[str, ...]
     sampler: str
-    draws: Annotated[int, Field(ge=1000, strict=True)] | None = None
+    draws: Draws | None = None
 
 
-Model = Annotated[TableSection | GaussianSection | PythonSection, Field(discriminator="kind")]
+class FamilySection(Section):
+    nodes: tuple[str, ...] = Field(min_length=1)
+    center: str | None = None
+    parameters: tuple[str, ...] | None = None
+    weights: tuple[float, ...] | None = None
+    start: tuple[float, ...] | float | None = None
+    theta: tuple[float, ...] | float | None = None  # for drawing rows and for limits; no estimator gets it
+
+
+class LogLinearSection(FamilySection):
+    kind: Literal["log-linear"]
+    statistics: Any
+    base: Any = None
+
+
+class LinearGaussianSection(FamilySection):
+    kind: Literal["gaussian"]
+    variables: tuple[Count, ...] | None = None
+    matrix: Any
+    covariance: Any
+    offset: Any = None
+
+
+class LocalisationSection(FamilySection):
+    kind: Literal["localisation"]
+    positions: Any
+    noise: tuple[float, ...] | float | None = None
+    shared_noise: float | None = None
+    power: float | None = None
+    path_loss: float | None = None
+    height: float | None = None
+
+
+class DensitySection(FamilySection):
+    kind: Literal["python"]
+    start: tuple[float, ...] | float
+    log_density: str
+    sampler: str
+    draws: Draws | None = None
+
+
+_Hypotheses = Annotated[TableSection | GaussianSection | PythonSection, Field(discriminator="kind")]
+_Family = Annotated[
+    LogLinearSection | LinearGaussianSection | LocalisationSection | DensitySection,
+    Field(discriminator="kind"),
+]
 
 
 class Study(Section):
     task: Task = "classify"
     labels: Labels | None = None
     nodes: dict[str, NodeSection] = {}
-    model: Model | None = None
+    model: _Hypotheses | None = None
     folder: Path = Path()  # where relative paths start; the loader sets it
 
     @property
@@ -100,48 +143,30 @@ class Study(Section):
         return tuple(sorted(self.nodes)) if self.model is None else self.model.nodes
 
     @property
+    def center(self) -> str | None:
+        """The modality that the center holds itself."""
+        return None
+
+    @property
+    def senders(self) -> tuple[str, ...]:
+        return tuple(name for name in self.node_names if name != self.center)
+
+    @property
     def has_files(self) -> bool:
         return any(node.data is not None for node in self.nodes.values())
 
+    def without_truth(self) -> Self:
+        """What the center may see."""
+        return self
 
-class Settings(Budget):
-    """What the command line can set. `dims`, `bits` and `learner` here apply to every node."""
 
-    rows: Annotated[int, Field(ge=1, le=10**15)] | None = None
-    trials: Count | None = None
-    rule: Rule | None = None
-    error: Rate | None = None
-    false_alarm: Rate | None = None
-    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
-    timeout: Annotated[float, Field(gt=0, le=10**6)] = 300.0
+class EstimationStudy(Study):
+    task: Literal["estimate"] = "estimate"
+    model: _Family  # type: ignore[assignment]
 
-    def over(self, earlier: Self) -> Self:
-        """These settings, with `earlier` filling in those that were not given."""
-        given = self.model_dump(exclude_defaults=True)
-        if (self.rule or "fixed") != (earlier.rule or "fixed") and self.rule is not None:
-            given = {
-                "rows": None,
-                "error": None,
-                "false_alarm": None,
-            } | given  # they belonged to the other rule
-        elif self.error is not None and earlier.rule in (None, "fixed"):
-            given = {"rows": None} | given  # a target error asks for the batch size to be found
-        return earlier.model_copy(update=given)
+    @property
+    def center(self) -> str | None:
+        return self.model.center
 
-    def require_fit_for(self, task: Task) -> None:
-        given = [key for key in ("rule", "error", "false_alarm") if getattr(self, key) is not None]
-        given += ["rows"] if self.rows not in (None, 1) else []
-        if task == "classify" and given:
-            flag = "--" + given[0].replace("_", "-")
-            raise InputError(
-                f"Classification predicts single rows and takes no {flag}; design with --task test."
-            )
-        if self.rule == "types" and (self.bits or self.dims or self.false_alarm):
-            raise InputError("--rule types sends whole counts, and takes no --bits, --dims or --false-alarm.")
-
-    def budgets(self, study: Study) -> dict[str, Budget]:
-        """Each node's budget: the command line first, then the study."""
-        keys = set(Budget.model_fields)
-        common = self.model_dump(include=keys, exclude_none=True)
-        own = {name: node.model_dump(include=keys) for name, node in study.nodes.items()}
-        return {name: Budget(**own.get(name, {}) | common) for name in study.node_names}
+    def without_truth(self) -> Self:
+        return self.model_copy(update={"model": self.model.model_copy(update={"theta": None})})

@@ -21,7 +21,8 @@ from zerorate.models.model import Model
 from zerorate.models.rows import RowLaw
 from zerorate.progress import announce
 from zerorate.report import Report, merged
-from zerorate.studies.schema import Budget, Settings
+from zerorate.studies.schema import Budget
+from zerorate.studies.settings import Settings, bits_of
 from zerorate.tables.roster import Roster
 from zerorate.testing.batches import by_class, clusters_of, numbered
 from zerorate.testing.binary import solve_binary
@@ -114,11 +115,6 @@ def design_from_data(
     plan = evidence.plan(settings, bits)
     features = install(nodes, evidence.mixing, rows.drafts)
     return Tester(features, evidence, null is not None, bits, settings, plan, rows.used, summary)
-
-
-def bits_of(budgets: Mapping[str, Budget]) -> dict[str, int]:
-    """Nodes that are not listed send full floats."""
-    return {name: budget.bits for name, budget in budgets.items() if budget.bits is not None}
 
 
 def _require_null(has_null: bool, settings: Settings) -> None:

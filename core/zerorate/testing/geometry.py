@@ -23,7 +23,7 @@ def local_geometry(model: Model, first: int = 0, second: int = 1) -> LocalGeomet
     With equal priors its ‖B_0·φ*‖²/8 is the H-score (Proposition 2).
     """
     moments = ClassMoments.of_laws([model.laws[first], model.laws[second]], np.array([0.5, 0.5]))
-    fit = moments.regress() @ np.array([-1.0, 1.0]) / np.sqrt(0.5)
+    fit = moments.regression.fit() @ np.array([-1.0, 1.0]) / np.sqrt(0.5)
     features = {name: fit[block] for name, block in model.blocks.items()}
     return LocalGeometry(
         moments.h_score(),

@@ -14,7 +14,7 @@ from zerorate.federation.messages import DEFAULT_TABLE
 from zerorate.federation.nodes import Nodes
 from zerorate.federation.split import inference_rows
 from zerorate.report import Inference, Report, merged
-from zerorate.studies.schema import Settings
+from zerorate.studies.settings import Settings
 from zerorate.tables.ids import Ids
 from zerorate.tables.roster import Roster
 from zerorate.tables.spans import Spans
@@ -100,7 +100,7 @@ def _decide(
     selection, batches = alignment.select(nodes, rows), Batches.cut(lengths, plan.rows)
     stream = MeanStream(nodes, tester.features, plan.quantisers, selection, batches.sizes)
     decisions = apply_rule(plan.rule, np.vstack(list(stream)), batches.sizes, batches.streams, plan.rows)
-    payload = bits_per_decision(tester.features, plan.quantisers)
+    payload = bits_per_decision(tester.features.dims, plan.quantisers)
     report: Report = {
         "alignment": alignment.report(),
         "decisions": len(decisions.choices),

@@ -16,7 +16,7 @@ from zerorate.models.quadratic import QuadraticLaw
 from zerorate.models.rows import RowLaw
 from zerorate.quantise import Quantiser, fit_each, round_each
 from zerorate.report import Report
-from zerorate.studies.schema import Settings
+from zerorate.studies.settings import Settings
 from zerorate.testing.margins import Margins
 from zerorate.testing.pairs import ModelFeatures, Pairs, lean_to_null
 from zerorate.testing.plan import Plan, target_errors, target_false_alarm, watching_rule
@@ -76,7 +76,7 @@ class _Planner:
         margins, quantisers, rates = self._at(rows)
         rule = self._types() or Fixed(margins)
         if isinstance(rule, Types):
-            quantisers = {name: _counting(dims, rows) for name, dims in self._known.dims.items()}
+            quantisers = {name: Quantiser.counting(dims, rows) for name, dims in self._known.dims.items()}
             rates = self._rates(margins, rows, None, rule)
         elif margins is self._pairs.margins and not quantisers:
             report["error_bounds"] = self._pairs.error_bounds(rows)
@@ -171,8 +171,3 @@ class _Planner:
 
     def _rounding(self, quantisers: dict[str, Quantiser]) -> Rounding | None:
         return partial(round_each, blocks=self._blocks, quantisers=quantisers) if quantisers else None
-
-
-def _counting(dims: int, rows: int) -> Quantiser:
-    """Whole counts from 0 to `rows`, so that a type travels without loss."""
-    return Quantiser(rows.bit_length(), np.zeros(dims), np.full(dims, 1 / rows))

@@ -9,8 +9,8 @@ from zerorate.linalg import one_thread
 from zerorate.models.model import Model
 from zerorate.models.table import TableModel
 from zerorate.report import Report, merged
-from zerorate.studies.schema import Budget, Settings
-from zerorate.testing.design import bits_of
+from zerorate.studies.schema import Budget
+from zerorate.studies.settings import Settings, bits_of
 from zerorate.testing.exponents import exponent_of_nodes, exponents_of, miss_exponent, summed_ratios_exponent
 from zerorate.testing.geometry import local_geometry
 from zerorate.testing.known import KnownLaws

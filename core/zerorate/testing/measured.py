@@ -15,7 +15,7 @@ from zerorate.errors import InputError, listing
 from zerorate.progress import announce
 from zerorate.quantise import Quantiser, fit_each, round_each
 from zerorate.report import Report
-from zerorate.studies.schema import Settings
+from zerorate.studies.settings import Settings
 from zerorate.testing.batches import Batches
 from zerorate.testing.intervals import FEWEST_UNITS, Clusters
 from zerorate.testing.plan import Plan, target_errors, target_false_alarm

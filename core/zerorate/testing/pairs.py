@@ -16,7 +16,8 @@ from zerorate.errors import InputError
 from zerorate.models.law import Law
 from zerorate.models.model import Model
 from zerorate.models.table import TableModel
-from zerorate.studies.schema import Budget, Settings
+from zerorate.studies.schema import Budget
+from zerorate.studies.settings import Settings
 from zerorate.testing.binary import EDGE, BinaryDesign, solve_binary
 from zerorate.testing.margins import Margins
 
@@ -119,10 +120,9 @@ def _terms(model: Model, design: BinaryDesign) -> dict[str, Matrix]:
 
 
 def _counts(model: Model) -> dict[str, Matrix]:
-    """A type is the share of each symbol but the last."""
     if not isinstance(model, TableModel):
         raise InputError("--rule types counts symbols, so it needs a model that is a table.")
-    return {name: np.eye(basis.symbols, max(basis.symbols - 1, 1)) for name, basis in model.bases.items()}
+    return {name: basis.counts for name, basis in model.bases.items()}
 
 
 def lean_to_null(

@@ -10,7 +10,7 @@ from pydantic import Field
 from zerorate.arrays import Matrix
 from zerorate.quantise import Quantiser
 from zerorate.report import Report
-from zerorate.studies.schema import Settings
+from zerorate.studies.settings import Settings
 from zerorate.testing.margins import Margins
 from zerorate.testing.rules import Cusum, Rule, Sequential
 

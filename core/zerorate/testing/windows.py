@@ -8,7 +8,7 @@ import numpy as np
 
 from zerorate.arrays import Array, Integers, Matrix, runs_of
 from zerorate.classification.heads import Examples, fit_softmax
-from zerorate.studies.schema import Settings
+from zerorate.studies.settings import Settings
 from zerorate.testing.batches import Batches
 from zerorate.testing.margins import Margins
 from zerorate.testing.plan import target_false_alarm, watching_rule

@@ -1,0 +1,1 @@
+"""Estimating the parameters of a known family of laws from the nodes' means."""

@@ -1,0 +1,68 @@
+"""The settings of a run: the command's flags, and the keywords of the Python interface."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
+
+from zerorate.errors import InputError
+from zerorate.studies.schema import Budget, Count, Study, Task
+
+Rule = Literal["fixed", "sequential", "cusum", "types"]
+FeatureRule = Literal["optimal", "singular-vectors", "types", "network"]
+Rate = Annotated[float, Field(ge=1e-300, lt=0.5)]
+
+_OF_TESTS = ("rule", "error", "false_alarm")
+_OF_ESTIMATION = ("features", "estimator", "blocks")
+
+
+class Settings(Budget):
+    """What the command line can set. `dims`, `bits` and `learner` here apply to every node."""
+
+    rows: Annotated[int, Field(ge=1, le=10**15)] | None = None
+    trials: Count | None = None
+    rule: Rule | None = None
+    error: Rate | None = None
+    false_alarm: Rate | None = None
+    features: FeatureRule | None = None
+    estimator: Literal["iterated", "one-step"] | None = None
+    blocks: Annotated[int, Field(ge=1, le=100_000)] | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    timeout: Annotated[float, Field(gt=0, le=10**6)] = 300.0
+
+    def over(self, earlier: Self) -> Self:
+        """These settings, with `earlier` filling in those that were not given."""
+        given = self.model_dump(exclude_defaults=True)
+        if (self.rule or "fixed") != (earlier.rule or "fixed") and self.rule is not None:
+            given = dict.fromkeys(("rows", "error", "false_alarm")) | given  # they were the other rule's
+        elif self.error is not None and earlier.rule in (None, "fixed"):
+            given = {"rows": None} | given  # a target error asks for the batch size to be found
+        return earlier.model_copy(update=given)
+
+    def require_fit_for(self, task: Task) -> None:
+        foreign = (*_OF_TESTS * (task != "test"), *_OF_ESTIMATION * (task != "estimate"))
+        given = [key for key in foreign if getattr(self, key) is not None]
+        given += ["rows"] if task == "classify" and self.rows not in (None, 1) else []
+        if given:
+            owner = "estimate" if given[0] in _OF_ESTIMATION else "test"
+            advice = "; types are --features types" if task == "estimate" and self.rule == "types" else ""
+            raise InputError(
+                f"The task {task} takes no --{given[0].replace('_', '-')}, "
+                f"which is for the task {owner}{advice}."
+            )
+        if self.features == "types" and (self.bits or self.dims):
+            raise InputError("--features types sends whole counts, and takes no --bits or --dims.")
+        if self.rule == "types" and (self.bits or self.dims or self.false_alarm):
+            raise InputError("--rule types sends whole counts, and takes no --bits, --dims or --false-alarm.")
+
+    def budgets(self, study: Study) -> dict[str, Budget]:
+        """Each node's budget: the command line first, then the study."""
+        keys = set(Budget.model_fields)
+        common = self.model_dump(include=keys, exclude_none=True)
+        own = {name: node.model_dump(include=keys) for name, node in study.nodes.items()}
+        return {name: Budget(**own.get(name, {}) | common) for name in study.node_names}
+
+
+def bits_of(budgets: Mapping[str, Budget]) -> dict[str, int]:
+    """Nodes that are not listed send full floats."""
+    return {name: budget.bits for name, budget in budgets.items() if budget.bits is not None}
