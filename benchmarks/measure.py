@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -19,15 +20,29 @@ def best_of(count, function):
 
 
 def command(*arguments):
-    """The JSON report of one command, its seconds, and the peak memory of its main process in MB."""
-    started = time.perf_counter()
+    """The JSON report of one command, its seconds, and the peak memory of all its processes in MB."""
+    started, peak = time.perf_counter(), 0
     line = [Path(sys.executable).with_name("zerorate"), *map(str, arguments), "--json"]
-    process = subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-    printed = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    process = subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, process_group=0)
+    while True:
+        try:
+            printed, _ = process.communicate(timeout=0.25)
+            break
+        except subprocess.TimeoutExpired:
+            peak = max(peak, group_memory(process.pid))
+    if process.returncode:
         raise SystemExit(f"Failed: {' '.join(map(str, line))}")
-    return json.loads(printed), time.perf_counter() - started, usage.ru_maxrss / 1000
+    return json.loads(printed), time.perf_counter() - started, peak / 1000
+
+
+def group_memory(group):
+    """In kB, with shared pages counted once."""
+    total = 0
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError, IndexError):
+            if os.getpgid(int(folder.name)) == group:
+                total += int((folder / "smaps_rollup").read_text().split("Pss:")[1].split()[0])
+    return total
 
 
 def print_table(heading, rows):

@@ -1,6 +1,7 @@
 """Stated against observed error of tests designed from data. Arguments: studies."""
 
 import sys
+import tempfile
 from pathlib import Path
 
 from measure import command, print_table
@@ -14,14 +15,19 @@ def percent(value, interval=None):
     )
 
 
-def compare(study, rows):
-    report, _, _ = command("simulate", study, "--task", "test", "--rows", rows)
+def reports(study):
+    with tempfile.TemporaryDirectory() as run:
+        command("design", study, "--task", "test", "--out", run)
+        return [command("infer", run, study, "--rows", rows, "--out", run)[0] for rows in (4, 16)]
+
+
+def compare(study, report):
     pairs = zip(report["hypotheses"], report["errors"], report["stated_error_intervals"], strict=True)
     stated = [(error, *ends) for _, error, ends in pairs if ends and error is not None]
     above, below = sum(e > high for e, _, high in stated), sum(e < low for e, low, _ in stated)
     return (
         Path(study).name,
-        rows,
+        report["rows"],
         percent(report["stated_mean_error"], report["stated_mean_error_interval"]),
         percent(report["mean_error"]),
         f"{below} / {len(stated) - above - below} / {above}" if stated else "none",
@@ -31,4 +37,6 @@ def compare(study, rows):
 
 if __name__ == "__main__":
     heading = ["study", "rows", "stated, %", "observed, %", "labels below / inside / above", "held out, %"]
-    print_table(heading, (compare(study, rows) for study in sys.argv[1:] or ["watch"] for rows in (4, 16)))
+    print_table(
+        heading, (compare(study, own) for study in sys.argv[1:] or ["watch"] for own in reports(study))
+    )

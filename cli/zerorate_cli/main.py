@@ -28,13 +28,18 @@ def simulate(
     task: o.Task = None,
     dims: o.Dims = None,
     bits: o.Bits = None,
+    total_dims: o.TotalDims = None,
+    total_bits: o.TotalBits = None,
     learner: o.Learner = None,
+    design_bytes: o.DesignBytes = None,
+    design_rounds: o.DesignRounds = None,
     rows: o.Rows = None,
     rule: o.Rule = None,
     error: o.Error = None,
     false_alarm: o.FalseAlarm = None,
     null: o.Null = None,
     trials: o.Trials = None,
+    without: o.Without = None,
     features: o.Features = None,
     estimator: o.Estimator = None,
     blocks: o.Blocks = None,
@@ -83,7 +88,11 @@ def design(
     task: o.Task = None,
     dims: o.Dims = None,
     bits: o.Bits = None,
+    total_dims: o.TotalDims = None,
+    total_bits: o.TotalBits = None,
     learner: o.Learner = None,
+    design_bytes: o.DesignBytes = None,
+    design_rounds: o.DesignRounds = None,
     rows: o.Rows = None,
     rule: o.Rule = None,
     error: o.Error = None,
@@ -118,6 +127,7 @@ def infer(
     error: o.Error = None,
     false_alarm: o.FalseAlarm = None,
     trials: o.Trials = None,
+    without: o.Without = None,
     estimator: o.Estimator = None,
     blocks: o.Blocks = None,
     seed: o.Seed = None,
@@ -138,18 +148,17 @@ def infer(
 
 
 def _prepare(flags: dict[str, Any], *, processes: bool) -> tuple["Study", "Settings"]:
+    from zerorate.studies.loading import load_study, make_settings
+    from zerorate.studies.settings import Settings
     from zerorate_simulations.examples import locate
 
-    path = locate(flags["study"])
+    settings = make_settings(**{key: value for key, value in flags.items() if key in Settings.model_fields})
+    study = load_study(locate(flags["study"]), flags.get("task"), flags.get("null"))
     if processes:
         from zerorate_simulations.processes import warm_up
 
-        warm_up()
-    from zerorate.studies.loading import load_study, make_settings
-    from zerorate.studies.settings import Settings
-
-    settings = make_settings(**{key: value for key, value in flags.items() if key in Settings.model_fields})
-    return load_study(path, flags.get("task"), flags.get("null")), settings
+        warm_up(learning=study.model is None and settings.learner not in ("linear", "kernel"))
+    return study, settings
 
 
 def main() -> None:

@@ -16,7 +16,9 @@ StudyName = Annotated[
     ),
 ]
 Run = Annotated[Path, Argument(metavar="RUN", help="The folder that zerorate design wrote.")]
-Task = Annotated[str | None, Option(help="classify, test or estimate, in place of the study's task.")]
+Task = Annotated[
+    str | None, Option(help="classify, regress, test or estimate, in place of the study's task.")
+]
 Seed = Annotated[int | None, Option(help="The same seed gives the same result. Default: 0.")]
 Timeout = Annotated[float | None, Option(help="Seconds that a node may take to answer. Default: 300.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
@@ -29,7 +31,31 @@ Bits = Annotated[
         rich_help_panel=_BUDGET,
     ),
 ]
-Learner = Annotated[str | None, Option(help="auto, linear or kernel.", rich_help_panel=_BUDGET)]
+TotalDims = Annotated[
+    int | None, Option(help="Numbers for one row, shared out among the nodes.", rich_help_panel=_BUDGET)
+]
+TotalBits = Annotated[
+    int | None, Option(help="Bits for one row, shared out among the nodes.", rich_help_panel=_BUDGET)
+]
+Learner = Annotated[
+    str | None,
+    Option(
+        help="auto, linear, kernel, trees, mlp, cnn, cnn1d or a name under the study's learners; "
+        "join several by +. "
+        "On pooled rows: joint or joint-exponent.",
+        rich_help_panel=_BUDGET,
+    ),
+]
+DesignBytes = Annotated[
+    str | None,
+    Option(help="A hard budget for the design phase, such as 20000 or 20kB.", rich_help_panel=_BUDGET),
+]
+DesignRounds = Annotated[
+    int | None, Option(help="The most rounds of learning. Default: 6.", rich_help_panel=_BUDGET)
+]
+Without = Annotated[
+    list[str] | None, Option(metavar="NODE", help="Predict with this node absent. May be repeated.")
+]
 
 Rows = Annotated[
     int | None, Option(help="Rows for one decision or estimate; for sequential and cusum, in a block.")

@@ -43,8 +43,22 @@ def _columns(heading: str, names: list[str], columns: dict[str, list[str] | None
 def _accuracy(report: Report) -> Iterator[Section]:
     if "accuracy" in report:
         yield f"Accuracy {percent(report['accuracy'])} on {report['scored']:,} test rows."
-    elif "decisions" in report and report["task"] == "classify":
+        scores = ("balanced_accuracy", "auc", "log_loss", "calibration_error")
+        if "auc" in report:
+            yield [
+                ["balanced accuracy", "AUC", "log loss", "calibration error"],
+                [figure(report[key]) for key in scores],
+            ]
+    elif "rmse" in report:
+        rmse, mae, r2 = (figure(report[key]) for key in ("rmse", "mae", "r2"))
+        yield f"RMSE {rmse}, MAE {mae} and R² {r2} on {report['scored']:,} test rows."
+    elif "decisions" in report and report["task"] in ("classify", "regress"):
         yield f"Predicted {report['decisions']:,} rows."
+    if "stated_rmse" in report:
+        yield f"On held-out training rows this rule had an RMSE of {figure(report['stated_rmse'])}."
+    if "stated_accuracy" in report and ("head" not in report or "absent" in report):
+        yield f"On held-out training rows this rule had an accuracy of {percent(report['stated_accuracy'])}."
+        return
     held_out = report.get("held_out_accuracies") or report.get("expected_accuracies")
     if held_out:
         heads = list(held_out)
@@ -179,6 +193,7 @@ def _baselines(report: Report) -> Iterator[Section]:
         return
     measures: dict[str, tuple[str, Callable[[Any], str]]] = {
         "accuracy": ("accuracy", percent),
+        "rmse": ("RMSE", figure),
         "mean_error": ("mean error", chance),
         "mean_rows": ("mean rows", figure),
         "false_alarm_rate": ("false alarms", chance),
@@ -244,8 +259,9 @@ def _nodes(report: Report) -> Iterator[Section]:
     names = list(report["dims"])
 
     def cells(values: dict[str, Any] | None, show: Callable[[Any], str]) -> list[str] | None:
-        return [show(values[name]) for name in names] if values else None
+        return [show(values[name]) if name in values else "" for name in names] if values else None
 
+    measure = "R²" if report.get("task") == "regress" else "accuracy"
     aligned = report.get("alignment", {}).get("nodes", {})
     partial = any(counts["dropped"] for counts in aligned.values()) or report.get("alignment", {}).get(
         "dropped_at_center"
@@ -256,7 +272,8 @@ def _nodes(report: Report) -> Iterator[Section]:
         "exponent without": cells(report.get("exponents_without"), figure),
         "local contribution": cells(report.get("local", {}).get("contributions"), figure),
         "H-score alone": cells(report.get("single_node_h_scores"), figure) if "local" not in report else None,
-        "held-out accuracy alone": cells(report.get("single_node_held_out_accuracies"), percent),
+        f"held-out {measure} alone": cells(report.get("worth"), lambda own: percent(own["alone"])),
+        "lost without it": cells(report.get("worth"), lambda own: percent(own["lost_without"])),
         "rows kept": cells(aligned if partial else None, lambda counts: f"{counts['kept']:,}"),
         "rows dropped": cells(aligned if partial else None, lambda counts: f"{counts['dropped']:,}"),
     }

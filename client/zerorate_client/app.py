@@ -10,6 +10,7 @@ from flwr.clientapp import ClientApp
 from zerorate.errors import InputError, suggestion
 from zerorate.federation.messages import Request
 from zerorate.federation.node import Node
+from zerorate.learners.registry import register_from_files
 from zerorate.studies.schema import Source
 from zerorate.tables.files import require_file
 from zerorate.tables.table import Table, read_table
@@ -35,6 +36,7 @@ def answer(message: Message, context: Context) -> Message:
         request = decode(unwrap(message.content))
         if not isinstance(request, Request):
             raise ProtocolError(f"{type(request).__name__} is not a request")
+        register_from_files(config.learners, config.folder)
         reply = encode(Node(config.name, partial(_table, config), FolderStore(config)).answer(request))
     except Exception as error:
         fault = log_fault(config.scratch, error)

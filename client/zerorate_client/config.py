@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from pydantic import Field
+
 from zerorate.studies.schema import Section, Source
 
 CONFIG_KEY = "config"  # in Flower's node config: the path of a `NodeConfig` as JSON
@@ -12,3 +14,5 @@ class NodeConfig(Section):
     tables: dict[str, Source]
     designs: Path  # the node's part of each design
     scratch: Path  # lists of rows, drafts, and the log
+    learners: dict[str, str] = Field(default_factory=dict)  # "FILE.py:FUNCTION" by name
+    folder: Path = Path()  # where their files lie

@@ -12,8 +12,12 @@ from zerorate.estimation.design import Estimator
 from zerorate.estimation.family import Family
 from zerorate.estimation.inference import estimate_rows
 from zerorate.estimation.limits import limits as family_limits
+from zerorate.federation.joint import nodes_for
 from zerorate.federation.memory import MemoryNodes, tables_of
 from zerorate.models.model import Model
+from zerorate.regression import design as regression
+from zerorate.regression.design import Regressor
+from zerorate.regression.inference import predict_numbers
 from zerorate.report import Inference, Report
 from zerorate.studies.loading import make_settings
 from zerorate.studies.schema import Budget, Task
@@ -28,17 +32,22 @@ Views = Mapping[str, Any]  # for each node, an array or a data frame; all have t
 
 
 @dataclass(frozen=True)
-class DesignedClassifier:
-    design: classification.Classifier
+class DesignedPredictor:
+    design: classification.Classifier | Regressor
     nodes: MemoryNodes
 
     @property
     def report(self) -> Report:
         return self.design.report
 
-    def predict(self, views: Views, labels: Any = None) -> Inference:
+    def predict(self, views: Views, labels: Any = None, **settings: Any) -> Inference:
         """One prediction for each row. Labels, if given, only score them."""
-        return predict(self.nodes, self.design, _offer(self.nodes, views, label=labels))
+        chosen, numeric = make_settings(**settings), isinstance(self.design, Regressor)
+        chosen.require_fit_for(self.design.task)
+        roster = _offer(self.nodes, views, numeric=numeric, label=labels)
+        if isinstance(self.design, Regressor):
+            return predict_numbers(self.nodes, self.design, roster, chosen)
+        return predict(self.nodes, self.design, roster, chosen)
 
 
 @dataclass(frozen=True)
@@ -120,20 +129,29 @@ def design_test(
         nodes = MemoryNodes(source.nodes)
         chosen, budgets = _settings("test", nodes.names, settings)
         return DesignedTest(testing.design_from_model(nodes, source, budgets, chosen), nodes)
-    nodes = MemoryNodes(sorted(source))
+    chosen, budgets = _settings("test", tuple(source), settings)
+    nodes = nodes_for(sorted(source), chosen, budgets)
     roster = _offer(nodes, source, label=labels, group=group, run=run, time=time, training=True)
-    chosen, budgets = _settings("test", nodes.names, settings)
     named = None if null is None else Roster.from_arrays(label=[null]).classes[0]
     return DesignedTest(testing.design_from_data(nodes, roster, named, budgets, chosen), nodes)
 
 
 def design_classifier(
     views: Views, labels: Any, *, group: Any = None, run: Any = None, time: Any = None, **settings: Any
-) -> DesignedClassifier:
-    nodes = MemoryNodes(sorted(views))
+) -> DesignedPredictor:
+    chosen, budgets = _settings("classify", tuple(views), settings)
+    nodes = nodes_for(sorted(views), chosen, budgets)
     roster = _offer(nodes, views, label=labels, group=group, run=run, time=time, training=True)
-    chosen, budgets = _settings("classify", nodes.names, settings)
-    return DesignedClassifier(classification.design_from_data(nodes, roster, budgets, chosen.seed), nodes)
+    return DesignedPredictor(classification.design_from_data(nodes, roster, budgets, chosen), nodes)
+
+
+def design_regressor(
+    views: Views, labels: Any, *, group: Any = None, run: Any = None, time: Any = None, **settings: Any
+) -> DesignedPredictor:
+    chosen, budgets = _settings("regress", tuple(views), settings)
+    nodes = nodes_for(sorted(views), chosen, budgets)
+    roster = _offer(nodes, views, label=labels, group=group, run=run, time=time, training=True, numeric=True)
+    return DesignedPredictor(regression.design_regressor(nodes, roster, budgets, chosen), nodes)
 
 
 def _settings(
@@ -158,12 +176,14 @@ def _settings(
     return chosen, {name: Budget(**own[name].model_dump(include=keys)) for name in names}
 
 
-def _offer(nodes: MemoryNodes, views: Views, training: bool = False, **columns: Any) -> Roster:
+def _offer(
+    nodes: MemoryNodes, views: Views, training: bool = False, numeric: bool = False, **columns: Any
+) -> Roster:
     """Hand each node its view, and return the center's roster: all for training, or all for inference."""
     nodes.tables = tables_of(views)
     if not nodes.tables:
         raise InputError("There are no views; give an array for each node, by name.")
     count = next(iter(nodes.tables.values())).ids.count
     given = any(values is not None for values in columns.values())
-    roster = Roster.from_arrays(**columns) if given else Roster(Ids(count))
+    roster = Roster.from_arrays(numeric, **columns) if given else Roster(Ids(count))
     return roster.all_for(test=not training)

@@ -29,6 +29,13 @@ class Quantiser:
         return cls(bits, low.astype(np.float32), ((high - low) / (2**bits - 1)).astype(np.float32))
 
     @classmethod
+    def stepping(cls, values: Matrix, step: float) -> Self:
+        """Levels one `step` apart, with one at 0, that cover all the values."""
+        low = np.full(values.shape[1], np.floor(values.min() / step) * step, dtype=np.float32)
+        levels = int((values.max() - low[0]) / step) + 1
+        return cls(levels.bit_length(), low, np.full(values.shape[1], step, dtype=np.float32))
+
+    @classmethod
     def counting(cls, columns: int, rows: int) -> Self:
         """Whole counts from 0 to `rows`, so that a type travels without loss."""
         return cls(rows.bit_length(), np.zeros(columns), np.full(columns, 1 / rows))

@@ -24,7 +24,17 @@ _ARRAYS: dict[str, tuple[Callable[[Any], Message], Callable[[Any], Any]]] = {
     "Floats": (packing.pack_floats, packing.unpack_floats),
     "Texts": (packing.pack_texts, packing.unpack_texts),
 }
-_OPTIONAL = {"Propose.folds", "Install.basis", "Average.quantiser", "Means.values", "Means.codes"}
+_OPTIONAL = {
+    "Propose.quantiser",
+    "Columns.quantiser",
+    "Columns.codes",
+    "Install.mixing",
+    "Propose.folds",
+    "Install.basis",
+    "Average.quantiser",
+    "Means.values",
+    "Means.codes",
+}
 
 
 def encode(message: Request | Reply) -> bytes:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from zerorate.federation.messages import Average, Install, Propose, Request
+from zerorate.federation.messages import Average, Install, Propose, Refine, Request
 from zerorate.report import Report
 
 Phase = Literal["alignment", "design", "inference"]
@@ -13,7 +13,7 @@ Direction = Literal["up", "down"]  # up is from a node to the center
 
 def phase_of(request: Request) -> Phase:
     """The phase of a request, and of its reply."""
-    if isinstance(request, Propose | Install):
+    if isinstance(request, Propose | Refine | Install):
         return "design"
     return "inference" if isinstance(request, Average) else "alignment"
 

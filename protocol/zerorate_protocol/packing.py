@@ -9,28 +9,18 @@ import polars as pl
 
 from zerorate.arrays import Array, Integers
 from zerorate.capacity import MOST_MESSAGE_BYTES, MOST_MESSAGE_VALUES
+from zerorate.compress import RAW_DEFLATE, compress, deflate, unsigned
 from zerorate.tables.ids import SEPARATOR
 from zerorate_protocol import zerorate_pb2 as wire
 from zerorate_protocol.errors import ProtocolError
 
-_RAW_DEFLATE = -15  # no header and no checksum: the transport has its own
-
-
-def _deflate(content: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> bytes:
-    stream = zlib.compressobj(6, zlib.DEFLATED, _RAW_DEFLATE, 9, strategy)
-    return stream.compress(content) + stream.flush()
-
 
 def _inflate(content: bytes, most: int) -> bytes:
-    stream = zlib.decompressobj(_RAW_DEFLATE)
+    stream = zlib.decompressobj(RAW_DEFLATE)
     inflated = stream.decompress(content, most + 1)
     if not stream.eof or len(inflated) > most:
         raise ProtocolError("compressed data is cut short or too long")
     return inflated
-
-
-def _unsigned(bits: int) -> np.dtype[np.unsignedinteger]:
-    return np.dtype(f"<u{next(size for size in (1, 2, 4, 8) if bits <= 8 * size)}")
 
 
 def _count(shape: Sequence[int]) -> int:
@@ -42,28 +32,17 @@ def _count(shape: Sequence[int]) -> int:
 
 
 def pack_integers(values: Integers) -> wire.Integers:
-    """Bit-packed, or deflated where that is shorter. Deflate's Huffman codes come near the entropy."""
-    flat = values.ravel(order="F").astype(np.int64)
-    offset = int(flat.min()) if flat.size else 0
-    bits = (int(flat.max()) - offset).bit_length() if flat.size else 0
-    aligned = (flat - offset).astype(_unsigned(bits))
-    message = wire.Integers(shape=values.shape, offset=offset, bits=bits)
-    deflated = min((_deflate(aligned.tobytes(), way) for way in (zlib.Z_HUFFMAN_ONLY, zlib.Z_RLE)), key=len)
-    if len(deflated) < flat.size * bits / 8:
-        message.deflated = deflated
-    elif bits:
-        digits = np.unpackbits(
-            aligned.view(np.uint8).reshape(flat.size, -1), axis=1, count=bits, bitorder="little"
-        )
-        message.packed = np.packbits(digits, bitorder="little").tobytes()
-    return message
+    offset, bits, content, deflated = compress(values)
+    if deflated:
+        return wire.Integers(shape=values.shape, offset=offset, bits=bits, deflated=content)
+    return wire.Integers(shape=values.shape, offset=offset, bits=bits, packed=content)
 
 
 def unpack_integers(message: wire.Integers) -> Integers:
     count, bits = _count(message.shape), message.bits
     if bits > 63:
         raise ProtocolError(f"whole numbers have {bits} bits")
-    kind = _unsigned(bits)
+    kind = unsigned(bits)
     if message.HasField("deflated"):
         aligned = np.frombuffer(_inflate(message.deflated, count * kind.itemsize), dtype=kind)
     elif len(message.packed) != (count * bits + 7) // 8:
@@ -88,7 +67,7 @@ def unpack_floats(message: wire.Floats) -> Array:
 
 
 def pack_texts(texts: pl.Series) -> wire.Texts:
-    return wire.Texts(deflated=_deflate(texts.str.join(SEPARATOR).item().encode()))
+    return wire.Texts(deflated=deflate(texts.str.join(SEPARATOR).item().encode()))
 
 
 def unpack_texts(message: wire.Texts) -> pl.Series:

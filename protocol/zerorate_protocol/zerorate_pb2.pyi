@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Envelope(_message.Message):
-    __slots__ = ("version", "fault", "hello", "introduction", "align", "aligned", "name_rows", "held", "select", "selected", "average", "means", "propose", "columns", "install", "installed")
+    __slots__ = ("version", "fault", "hello", "introduction", "align", "aligned", "name_rows", "held", "select", "selected", "average", "means", "propose", "columns", "install", "installed", "refine")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     FAULT_FIELD_NUMBER: _ClassVar[int]
     HELLO_FIELD_NUMBER: _ClassVar[int]
@@ -24,6 +24,7 @@ class Envelope(_message.Message):
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     INSTALL_FIELD_NUMBER: _ClassVar[int]
     INSTALLED_FIELD_NUMBER: _ClassVar[int]
+    REFINE_FIELD_NUMBER: _ClassVar[int]
     version: int
     fault: Fault
     hello: Hello
@@ -40,7 +41,8 @@ class Envelope(_message.Message):
     columns: Columns
     install: Install
     installed: Installed
-    def __init__(self, version: _Optional[int] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., hello: _Optional[_Union[Hello, _Mapping]] = ..., introduction: _Optional[_Union[Introduction, _Mapping]] = ..., align: _Optional[_Union[Align, _Mapping]] = ..., aligned: _Optional[_Union[Aligned, _Mapping]] = ..., name_rows: _Optional[_Union[NameRows, _Mapping]] = ..., held: _Optional[_Union[Held, _Mapping]] = ..., select: _Optional[_Union[Select, _Mapping]] = ..., selected: _Optional[_Union[Selected, _Mapping]] = ..., average: _Optional[_Union[Average, _Mapping]] = ..., means: _Optional[_Union[Means, _Mapping]] = ..., propose: _Optional[_Union[Propose, _Mapping]] = ..., columns: _Optional[_Union[Columns, _Mapping]] = ..., install: _Optional[_Union[Install, _Mapping]] = ..., installed: _Optional[_Union[Installed, _Mapping]] = ...) -> None: ...
+    refine: Refine
+    def __init__(self, version: _Optional[int] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., hello: _Optional[_Union[Hello, _Mapping]] = ..., introduction: _Optional[_Union[Introduction, _Mapping]] = ..., align: _Optional[_Union[Align, _Mapping]] = ..., aligned: _Optional[_Union[Aligned, _Mapping]] = ..., name_rows: _Optional[_Union[NameRows, _Mapping]] = ..., held: _Optional[_Union[Held, _Mapping]] = ..., select: _Optional[_Union[Select, _Mapping]] = ..., selected: _Optional[_Union[Selected, _Mapping]] = ..., average: _Optional[_Union[Average, _Mapping]] = ..., means: _Optional[_Union[Means, _Mapping]] = ..., propose: _Optional[_Union[Propose, _Mapping]] = ..., columns: _Optional[_Union[Columns, _Mapping]] = ..., install: _Optional[_Union[Install, _Mapping]] = ..., installed: _Optional[_Union[Installed, _Mapping]] = ..., refine: _Optional[_Union[Refine, _Mapping]] = ...) -> None: ...
 
 class Integers(_message.Message):
     __slots__ = ("shape", "offset", "bits", "packed", "deflated")
@@ -165,7 +167,7 @@ class Selected(_message.Message):
     def __init__(self, receipt: _Optional[_Union[Receipt, _Mapping]] = ...) -> None: ...
 
 class Propose(_message.Message):
-    __slots__ = ("selection", "labels", "folds", "design_rows", "learner", "bits", "seed", "stretch")
+    __slots__ = ("selection", "labels", "folds", "design_rows", "learner", "bits", "seed", "stretch", "classes", "quantiser", "most_bytes")
     SELECTION_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
     FOLDS_FIELD_NUMBER: _ClassVar[int]
@@ -174,6 +176,9 @@ class Propose(_message.Message):
     BITS_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     STRETCH_FIELD_NUMBER: _ClassVar[int]
+    CLASSES_FIELD_NUMBER: _ClassVar[int]
+    QUANTISER_FIELD_NUMBER: _ClassVar[int]
+    MOST_BYTES_FIELD_NUMBER: _ClassVar[int]
     selection: bytes
     labels: Integers
     folds: Integers
@@ -182,7 +187,26 @@ class Propose(_message.Message):
     bits: int
     seed: int
     stretch: int
-    def __init__(self, selection: _Optional[bytes] = ..., labels: _Optional[_Union[Integers, _Mapping]] = ..., folds: _Optional[_Union[Integers, _Mapping]] = ..., design_rows: _Optional[int] = ..., learner: _Optional[str] = ..., bits: _Optional[int] = ..., seed: _Optional[int] = ..., stretch: _Optional[int] = ...) -> None: ...
+    classes: int
+    quantiser: Quantiser
+    most_bytes: int
+    def __init__(self, selection: _Optional[bytes] = ..., labels: _Optional[_Union[Integers, _Mapping]] = ..., folds: _Optional[_Union[Integers, _Mapping]] = ..., design_rows: _Optional[int] = ..., learner: _Optional[str] = ..., bits: _Optional[int] = ..., seed: _Optional[int] = ..., stretch: _Optional[int] = ..., classes: _Optional[int] = ..., quantiser: _Optional[_Union[Quantiser, _Mapping]] = ..., most_bytes: _Optional[int] = ...) -> None: ...
+
+class Refine(_message.Message):
+    __slots__ = ("selection", "draft", "quantiser", "residuals", "bits", "most_bytes")
+    SELECTION_FIELD_NUMBER: _ClassVar[int]
+    DRAFT_FIELD_NUMBER: _ClassVar[int]
+    QUANTISER_FIELD_NUMBER: _ClassVar[int]
+    RESIDUALS_FIELD_NUMBER: _ClassVar[int]
+    BITS_FIELD_NUMBER: _ClassVar[int]
+    MOST_BYTES_FIELD_NUMBER: _ClassVar[int]
+    selection: bytes
+    draft: bytes
+    quantiser: Quantiser
+    residuals: Integers
+    bits: int
+    most_bytes: int
+    def __init__(self, selection: _Optional[bytes] = ..., draft: _Optional[bytes] = ..., quantiser: _Optional[_Union[Quantiser, _Mapping]] = ..., residuals: _Optional[_Union[Integers, _Mapping]] = ..., bits: _Optional[int] = ..., most_bytes: _Optional[int] = ...) -> None: ...
 
 class Columns(_message.Message):
     __slots__ = ("receipt", "draft", "quantiser", "codes", "unusable", "leaks")

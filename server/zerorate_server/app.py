@@ -1,5 +1,6 @@
 """The Flower `ServerApp`: it runs one job, on any `Grid`."""
 
+import math
 from pathlib import Path
 
 from flwr.app import Context
@@ -23,26 +24,44 @@ def main(grid: Grid, context: Context) -> None:
 
 def _design(grid: Grid, job: Job) -> Report:
     job.settings.require_fit_for(job.study.task)
-    strategy = STRATEGIES[job.study.task](grid, job.study.senders, job.settings.timeout, designing=True)
+    strategy = STRATEGIES[job.study.task](
+        grid, job.study.senders, job.settings.timeout, design_bytes=job.settings.design_bytes or math.inf
+    )
     design = strategy.design(job)
     save_design(job.run, StoredDesign(design, job.settings))
-    return merged(_identity(design), design.report) | strategy.ledger.report()
+    return report_of(design) | strategy.ledger.report()
 
 
 def _infer(grid: Grid, job: Job) -> Report:
     stored = load_design(job.run)
-    design, names = stored.design, tuple(_sent(stored.design))
+    design, names = (
+        stored.design,
+        tuple(name for name in _sent(stored.design) if name not in job.settings.without),
+    )
     job.settings.require_fit_for(design.task)
     if absent := [name for name in names if name not in job.study.senders]:
-        raise InputError(f"The design needs node {listing(absent)}, which the study lacks.")
+        advice = (
+            f"; to predict from the rest, add --without {absent[0]}"
+            if design.task in ("classify", "regress")
+            else ""
+        )
+        raise InputError(f"The design needs node {listing(absent)}, which the study lacks{advice}.")
     strategy = STRATEGIES[design.task](grid, names, job.settings.timeout)
     inference = strategy.infer(job, design, job.settings.over(stored.settings))
     job.save_predictions(inference.predictions)
     return merged(_identity(design), inference.report) | strategy.ledger.report()
 
 
+def report_of(design: Design) -> Report:
+    return merged(_identity(design), design.report)
+
+
 def _identity(design: Design) -> Report:
-    return {"task": design.task, "design": design.features.id, "dims": _sent(design)}
+    return {
+        "task": design.task,
+        "design": design.features.id,
+        "dims": design.report.get("dims") or _sent(design),
+    }
 
 
 def _sent(design: Design) -> dict[str, int]:

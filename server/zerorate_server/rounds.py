@@ -8,7 +8,7 @@ from flwr.app import ArrayRecord, ConfigRecord, Message, MetricRecord
 from flwr.serverapp import Grid
 from flwr.serverapp.strategy import Strategy
 
-from zerorate.errors import NodeError, listing
+from zerorate.errors import InputError, NodeError, listing
 from zerorate.federation.messages import Hello, Introduction, Reply, Request
 from zerorate.federation.nodes import expect
 from zerorate_protocol.carrier import MESSAGE_TYPES, unwrap, wrap
@@ -28,13 +28,13 @@ class RoundStrategy(Strategy):
     """
 
     def __init__(
-        self, grid: Grid, names: tuple[str, ...], timeout: float, *, designing: bool = False
+        self, grid: Grid, names: tuple[str, ...], timeout: float, *, design_bytes: float | None = None
     ) -> None:
         self.names = names
         self.ledger = Ledger()
         self._grid = grid
         self._timeout = timeout
-        self._designing = designing
+        self._design_bytes = design_bytes  # None outside the design phase
         self._addresses: dict[str, int] = {}
         self._phase: Phase = "alignment"
         self._requests: Mapping[str, Request] = {}
@@ -47,7 +47,7 @@ class RoundStrategy(Strategy):
         if not self._addresses:
             self._call_roll()
         self._requests, self._phase = requests, phase_of(next(iter(requests.values())))
-        if self._designing and self._phase == "inference":  # the means of a pilot round
+        if self._design_bytes is not None and self._phase == "inference":  # the means of a pilot round
             self._phase = "design"
         configure, aggregate = (
             (self.configure_evaluate, self.aggregate_evaluate)
@@ -56,8 +56,18 @@ class RoundStrategy(Strategy):
         )
         self.ledger.rounds += 1
         messages = configure(self.ledger.rounds, ArrayRecord(), ConfigRecord(), self._grid)
+        self._require_within_budget()
         aggregate(self.ledger.rounds, self._grid.send_and_receive(messages, timeout=self._timeout))
+        self._require_within_budget()
         return self._replies
+
+    def _require_within_budget(self) -> None:
+        """Designs from data plan their bytes. This stops any other, before it sends too much."""
+        spent = sum(size for (phase, _, _), size in self.ledger.entries.items() if phase == "design")
+        if self._design_bytes is not None and spent > self._design_bytes:
+            raise InputError(
+                f"This design needs {spent:,} bytes or more, and --design-bytes is {self._design_bytes:,}."
+            )
 
     def configure_train(
         self, server_round: int, arrays: ArrayRecord, config: ConfigRecord, grid: Grid

@@ -10,10 +10,11 @@ from zerorate import storage
 from zerorate.classification.design import Classifier
 from zerorate.errors import InputError
 from zerorate.estimation.design import Estimator
+from zerorate.regression.design import Regressor
 from zerorate.studies.settings import Settings
 from zerorate.testing.design import Tester
 
-Design = Annotated[Classifier | Tester | Estimator, Field(discriminator="task")]
+Design = Annotated[Classifier | Regressor | Tester | Estimator, Field(discriminator="task")]
 
 MANIFEST = "design.json"
 

@@ -13,6 +13,8 @@ from zerorate.federation.memory import WithOwnModality
 from zerorate.federation.nodes import Nodes
 from zerorate.models.catalogue import build_model
 from zerorate.models.table import TableModel
+from zerorate.regression.design import Regressor, design_regressor
+from zerorate.regression.inference import predict_numbers
 from zerorate.report import Inference
 from zerorate.studies.schema import Task
 from zerorate.studies.settings import Settings
@@ -36,16 +38,28 @@ class TaskStrategy(RoundStrategy):
 
 class ClassificationStrategy(TaskStrategy):
     def design(self, job: Job) -> classification.Classifier:
-        budgets, seed = job.settings.budgets(job.study), job.settings.seed
+        budgets = job.settings.budgets(job.study)
         if job.study.model is None:
-            return classification.design_from_data(self, _roster(job), budgets, seed)
+            return classification.design_from_data(self, _roster(job), budgets, job.settings)
         model = build_model(job.study, job.settings.seed)
         if not isinstance(model, TableModel):
             raise InputError('Only a table can be classified from its law; use task = "test" with --rows 1.')
-        return classification.design_from_table(self, model, budgets, seed)
+        return classification.design_from_table(self, model, budgets, job.settings)
 
     def infer(self, job: Job, design: classification.Classifier, settings: Settings) -> Inference:
-        return predict(self, design, _roster(job), job.table, settings.bits)
+        return predict(self, design, _roster(job), settings, job.table)
+
+
+class RegressionStrategy(TaskStrategy):
+    def design(self, job: Job) -> Regressor:
+        if job.study.model is not None:
+            raise InputError("Regression is designed from labelled rows, and this study has a [model].")
+        return design_regressor(
+            self, _roster(job, numeric=True), job.settings.budgets(job.study), job.settings
+        )
+
+    def infer(self, job: Job, design: Regressor, settings: Settings) -> Inference:
+        return predict_numbers(self, design, _roster(job, numeric=True), settings, job.table)
 
 
 class TestingStrategy(TaskStrategy):
@@ -87,15 +101,16 @@ class EstimationStrategy(TaskStrategy):
 
 STRATEGIES: dict[Task, type[TaskStrategy]] = {
     "classify": ClassificationStrategy,
+    "regress": RegressionStrategy,
     "test": TestingStrategy,
     "estimate": EstimationStrategy,
 }
 
 
-def _roster(job: Job) -> Roster:
+def _roster(job: Job, *, numeric: bool = False) -> Roster:
     if job.streams is not None:
         return Roster(Ids(sum(job.streams)))
     source = job.rows or job.study.labels
     if source is None:
         raise InputError("The study has no labels; add labels.csv to its folder, or [labels] to its file.")
-    return read_roster(source)
+    return read_roster(source, numeric)

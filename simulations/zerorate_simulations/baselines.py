@@ -6,24 +6,31 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from zerorate.classification import design as classification
+from zerorate.classification.design import Classifier
 from zerorate.classification.inference import predict
 from zerorate.errors import InputError
 from zerorate.estimation.catalogue import build_family
 from zerorate.estimation.limits import limits
+from zerorate.federation.joint import JOINT_LEARNERS
 from zerorate.federation.memory import MemoryNodes
+from zerorate.learners.catalogue import needs_shape
+from zerorate.learners.registry import register_from_files
 from zerorate.models.table import TableModel
+from zerorate.regression.design import Regressor
+from zerorate.regression.inference import predict_numbers
 from zerorate.report import Report
 from zerorate.studies.schema import Budget, Study
 from zerorate.studies.settings import Settings
 from zerorate.tables.ids import Ids
 from zerorate.tables.roster import read_roster
 from zerorate.tables.table import Table, read_table
-from zerorate.testing import design as testing
 from zerorate.testing.inference import decide_rows
+from zerorate_simulations.pooled import design_in_memory
 
 _SCORES = (
     "accuracy",
+    "rmse",
+    "r2",
     "mean_error",
     "errors",
     "mean_rows",
@@ -36,22 +43,30 @@ _SCORES = (
 def score_columns(study: Study, names: Sequence[str], settings: Settings, common_rows: int) -> Report:
     """Design and score with these nodes' columns in one place, and no budget. This opens the nodes' files."""
     assert study.labels is not None
-    roster, nodes = read_roster(study.labels), MemoryNodes(["pooled"])
+    roster, nodes = read_roster(study.labels, study.task == "regress"), MemoryNodes(["pooled"])
     # A node alone is held to the rows that all nodes share, so that it is scored on the same ones.
     needed = names if common_rows == roster.ids.count else study.node_names
     nodes.tables = {
         "pooled": _joined({name: read_table(study.nodes[name].source()) for name in needed}, names)
     }
-    budgets = {"pooled": Budget(learner=settings.learner)}
-    if study.task == "classify":
-        classifier = classification.design_from_data(nodes, roster, budgets, settings.seed)
-        report = predict(nodes, classifier, roster).report
+    register_from_files(study.learners, study.folder)
+    own = {budget.learner for name, budget in settings.budgets(study).items() if name in names}
+    learner = (
+        own.pop()
+        if len(own) == 1 and (len(names) == 1 or not needs_shape(next(iter(own)) or "auto"))
+        else None
+    )
+    budgets = {"pooled": Budget(learner="mlp" if learner in JOINT_LEARNERS else learner)}
+    try:
+        design = design_in_memory(nodes, study, roster, budgets, settings)
+    except InputError as error:
+        return {"notes": [f"A baseline could not be designed: {error}"]}
+    if isinstance(design, Classifier):
+        report = predict(nodes, design, roster, settings).report
+    elif isinstance(design, Regressor):
+        report = predict_numbers(nodes, design, roster, settings).report
     else:
-        try:
-            tester = testing.design_from_data(nodes, roster, study.labels.null, budgets, settings)
-        except InputError as error:
-            return {"notes": [f"A baseline could not be designed: {error}"]}
-        report = decide_rows(nodes, tester, roster, settings, draw_by_class=True).report
+        report = decide_rows(nodes, design, roster, settings, draw_by_class=True).report
     return {key: report[key] for key in _SCORES if key in report}
 
 
@@ -85,4 +100,10 @@ def _joined(tables: Mapping[str, Table], names: Sequence[str]) -> Table:
         f"{index}/{column}" for index, name in enumerate(names) for column in tables[name].categorical
     )
     text = None if ids.text is None else ids.at(shared)
-    return Table("The pooled table", Ids(len(shared), text), pl.DataFrame(columns), categorical=categorical)
+    return Table(
+        "The pooled table",
+        Ids(len(shared), text),
+        pl.DataFrame(columns),
+        categorical=categorical,
+        shape=tables[names[0]].shape if len(names) == 1 else None,
+    )

@@ -84,4 +84,11 @@ def _source(study: Study, node: str, scratch: Path) -> Source:
 
 def _config(study: Study, node: str, run: Path, scratch: Path) -> NodeConfig:
     folder, tables = Path(NODES, folder_name(node)), {DEFAULT_TABLE: _source(study, node, scratch)}
-    return NodeConfig(name=node, tables=tables, designs=run / folder, scratch=scratch / folder)
+    return NodeConfig(
+        name=node,
+        tables=tables,
+        designs=run / folder,
+        scratch=scratch / folder,
+        learners=study.learners,
+        folder=study.folder,
+    )

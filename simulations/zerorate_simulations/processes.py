@@ -18,9 +18,9 @@ Result = TypeVar("Result")
 _CONTEXT = multiprocessing.get_context("forkserver")
 
 
-def warm_up() -> None:
+def warm_up(*, learning: bool = False) -> None:
     """Start the process that children are forked from. It does its imports while the caller does its own."""
-    _CONTEXT.set_forkserver_preload(["zerorate_simulations.worker"])
+    _CONTEXT.set_forkserver_preload(["zerorate_simulations.worker", *["lightgbm"] * learning])
     resource_tracker.ensure_running()
     # Children inherit the mask, so Ctrl-C reaches the parent alone, and the parent ends them.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})

@@ -9,9 +9,11 @@ from zerorate.classification.design import Classifier
 from zerorate.errors import InputError, listing
 from zerorate.estimation.catalogue import build_family
 from zerorate.estimation.design import Estimator
+from zerorate.federation.joint import JOINT_LEARNERS
 from zerorate.models.catalogue import build_model
 from zerorate.models.table import TableModel
 from zerorate.progress import announce
+from zerorate.regression.design import Regressor
 from zerorate.report import Inference, Report, merged
 from zerorate.studies.schema import EstimationStudy, Study
 from zerorate.studies.settings import Settings
@@ -21,6 +23,7 @@ from zerorate_simulations import trials
 from zerorate_simulations.baselines import best_accuracies, risks_at, score_columns
 from zerorate_simulations.federation import LocalFederation, local_federation
 from zerorate_simulations.outputs import publish_design, require_writable, write_predictions
+from zerorate_simulations.pooled import design_jointly
 from zerorate_simulations.processes import in_background
 from zerorate_simulations.rows import draw_rows, list_rows
 
@@ -38,6 +41,9 @@ def infer(
 ) -> Inference:
     if out is not None:
         require_writable(out)
+    study = study.model_copy(
+        update={"nodes": {k: v for k, v in study.nodes.items() if k not in settings.without}}
+    )
     with local_federation(study, run, restart=restart) as federation:
         inference = _infer(federation, settings, draw_by_class=False)
     if out is not None:
@@ -65,8 +71,12 @@ def simulate(study: Study, settings: Settings, out: Path | None = None) -> Infer
 
 def _design(federation: LocalFederation, settings: Settings) -> Report:
     """Estimation designs at an estimate, so it needs rows: if they are drawn, a batch of their own."""
-    study, details = federation.study, {}
+    study, details, settings = federation.study, {}, settings.model_copy(update={"without": ()})
     settings.require_fit_for(study.task)
+    if settings.learner in JOINT_LEARNERS and study.model is None:
+        announce("Training the nodes' networks together, on their pooled design rows")
+        with in_background(design_jointly, study, settings, federation.run) as designed:
+            return designed()
     if study.task == "estimate":
         pilot = (settings.rows or trials.DEFAULT_ROWS,)
         details = (
@@ -90,7 +100,9 @@ def _named_rows(federation: LocalFederation) -> dict[str, Any]:
     study = federation.study
     if study.labels is not None:
         return {}
-    source = study.nodes[study.center or study.node_names[0]].source()
+    source = study.nodes[
+        study.center or next(name for name in study.node_names if name in study.nodes)
+    ].source()
     with in_background(list_rows, source, federation.scratch) as rows:
         return {"rows": rows()}
 
@@ -121,6 +133,8 @@ def _run_trials(federation: LocalFederation, settings: Settings) -> Inference:
         settings = settings.model_copy(update={"rows": rows})
         inference = infer_on((rows * (settings.trials or 1),))
         return trials.score_estimated(inference, family.point(study.model.theta), family.roles.weights)
+    if isinstance(made, Regressor):
+        raise InputError("The design is for regression, and this study has no rows of its own.")
     model = build_model(study, settings.seed)
     names = made.classes if isinstance(made, Classifier) else made.hypotheses
     if names != model.hypotheses:
@@ -146,9 +160,12 @@ def _baselines(study: Study, settings: Settings, designed: Report) -> Iterator[C
         model = build_model(study) if study.task == "classify" else None
         yield lambda: best_accuracies(model) if isinstance(model, TableModel) else {}
         return
-    alone = designed["single_node_held_out_accuracies"]
-    best, common = max(alone, key=alone.get), designed["alignment"]["rows"]
-    settings = settings.model_copy(update={"rows": designed.get("rows"), "bits": None})
+    best, common = (
+        max(designed["worth"], key=lambda name: designed["worth"][name]["alone"]),
+        designed["alignment"]["rows"],
+    )
+    unlimited = dict.fromkeys(("bits", "design_bytes", "total_dims", "total_bits"))
+    settings = settings.model_copy(update=unlimited | {"rows": designed.get("rows"), "without": ()})
     with ExitStack() as stack:
         waiting = {
             key: stack.enter_context(in_background(score_columns, study, names, settings, common))

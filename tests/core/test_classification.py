@@ -98,7 +98,7 @@ def test_a_node_of_noise_is_not_trusted_however_well_it_can_overfit():
     labels = np.arange(1300) % 2
     views = {"signal": 2 * labels + generator.normal(size=1300), "noise": generator.normal(size=(1300, 400))}
     classifier = zerorate.design_classifier({k: v[:300] for k, v in views.items()}, labels[:300])
-    assert classifier.report["single_node_held_out_accuracies"]["noise"] < 0.6
+    assert classifier.report["worth"]["noise"]["alone"] < 0.6
     assert classifier.predict({k: v[300:] for k, v in views.items()}, labels[300:]).report["accuracy"] > 0.8
 
 

@@ -37,15 +37,17 @@ class Overheard(MemoryNodes):
 def both_phases(folder, tamper=lambda reply: reply):
     study, nodes, roster = in_memory(folder, Overheard)
     nodes.tamper = tamper
-    classifier = design_from_data(nodes, roster, Settings(learner="linear").budgets(study), 0)
-    predict(nodes, classifier, roster)
+    classifier = design_from_data(nodes, roster, Settings(learner="linear").budgets(study), Settings())
+    predict(nodes, classifier, roster, Settings())
     return nodes, classifier
 
 
 def test_equal_ids_cost_a_digest_whatever_their_number(tmp_path):
     for rows in (240, 6000):
         nodes, _ = both_phases(write(tmp_path / str(rows), blobs(rows)))
-        aligning = [r for r in nodes.requests if not isinstance(r, m.Propose | m.Install | m.Average)]
+        aligning = [
+            r for r in nodes.requests if not isinstance(r, m.Propose | m.Refine | m.Install | m.Average)
+        ]
         assert sum(len(encode(request)) for request in aligning) < 400
 
 

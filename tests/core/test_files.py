@@ -15,8 +15,8 @@ from zerorate.studies.settings import Settings
 
 def outcome(folder):
     study, nodes, roster = in_memory(folder)
-    classifier = design_from_data(nodes, roster, Settings(learner="linear").budgets(study), 0)
-    return classifier, predict(nodes, classifier, roster)
+    classifier = design_from_data(nodes, roster, Settings(learner="linear").budgets(study), Settings())
+    return classifier, predict(nodes, classifier, roster, Settings())
 
 
 def changed(folder, **changes):
@@ -115,15 +115,15 @@ def test_the_label_among_a_nodes_columns_is_flagged(tmp_path):
 
 def test_at_inference_columns_are_found_by_name(folder, tmp_path):
     study, nodes, roster = in_memory(folder)
-    classifier = design_from_data(nodes, roster, Settings().budgets(study), 0)
-    expected = predict(nodes, classifier, roster).predictions
+    classifier = design_from_data(nodes, roster, Settings().budgets(study), Settings())
+    expected = predict(nodes, classifier, roster, Settings()).predictions
     nodes.tables = in_memory(changed(tmp_path / "a", left=lambda f: f.select("y", "id", "x", extra=1)))[
         1
     ].tables
-    assert predict(nodes, classifier, roster).predictions.equals(expected)
+    assert predict(nodes, classifier, roster, Settings()).predictions.equals(expected)
     nodes.tables = in_memory(changed(tmp_path / "b", left=lambda frame: frame.drop("y")))[1].tables
     with pytest.raises(InputError, match=r"left\.csv has no column 'y'"):
-        predict(nodes, classifier, roster)
+        predict(nodes, classifier, roster, Settings())
 
 
 @pytest.mark.parametrize(

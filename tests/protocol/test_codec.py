@@ -46,7 +46,7 @@ def test_each_message_has_the_fields_of_its_twin(name):
     [
         m.Hello(),
         m.NameRows("default", pl.Series("id", ["007", "é", "a,b"])),
-        m.Propose(b"s", np.array([0, 2, 1]), None, 10, 1, "auto", 4, 2**63 - 1),
+        m.Propose(b"s", 3, np.array([0, 2, 1]), None, None, 10, 1, "auto", 4, 0, 2**63 - 1),
         m.Install(b"d", np.eye(3), basis=Polynomial(np.zeros(2), np.ones(2), 1)),
         m.Install(b"d", np.eye(3, dtype=np.float32), basis=Splines(np.arange(3.0), (3,))),
         m.Average(b"d", b"s", 0, (5, 2), (7, 1), Quantiser.spanning(np.zeros(2), np.ones(2), 3)),

@@ -25,8 +25,8 @@ def files(folder):
 def test_one_seed_gives_one_design_in_memory_in_processes_and_restarted(folder, tmp_path):
     study, nodes, roster = in_memory(folder)
     settings = Settings(seed=3)
-    classifier = design_from_data(nodes, roster, settings.budgets(study), 3)
-    expected = predict(nodes, classifier, roster).predictions
+    classifier = design_from_data(nodes, roster, settings.budgets(study), settings)
+    expected = predict(nodes, classifier, roster, Settings()).predictions
     for restart in (False, True):
         run = tmp_path / str(restart)
         assert runs.design(study, settings, run, restart=restart)["design"] == classifier.features.id
@@ -47,7 +47,7 @@ def test_the_ledger_counts_the_encoded_messages(folder):
             return replies
 
     study, nodes, roster = in_memory(folder, Measured)
-    predict(nodes, design_from_data(nodes, roster, Settings().budgets(study), 0), roster)
+    predict(nodes, design_from_data(nodes, roster, Settings().budgets(study), Settings()), roster, Settings())
     counted = runs.simulate(study, Settings()).report["bytes"]
     for phase in ("design", "inference"):
         for name in study.node_names:

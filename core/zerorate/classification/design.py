@@ -1,30 +1,41 @@
 """The design phase of classification, from labelled rows or from a probability table."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from zerorate.arrays import Matrix
+from zerorate.arrays import Array, Matrix
 from zerorate.classification.h_score import BudgetedFeatures, ClassMoments, maximise_h_score
-from zerorate.classification.heads import Examples, Heads, fit_heads, fit_mcr, fit_softmax
-from zerorate.classification.mixing import accuracies_alone, features_of_columns, votes_of
-from zerorate.federation.columns import gather_columns
+from zerorate.classification.heads import (
+    Examples,
+    Heads,
+    fit_heads,
+    fit_mcr,
+    fit_softmax,
+    held_out_likelihood,
+)
+from zerorate.classification.mixing import features_of_columns, shared_dims, votes_of
+from zerorate.errors import InputError
+from zerorate.federation.columns import DesignRows, gather_columns
 from zerorate.federation.features import Features, install
+from zerorate.federation.folds import deal_rows
 from zerorate.federation.nodes import Nodes
+from zerorate.federation.sample import Sample
+from zerorate.federation.sharing import DEFAULT_BITS, ways_to_spend
 from zerorate.federation.split import UsedRows
+from zerorate.federation.worth import worth_of
 from zerorate.linalg import one_thread
 from zerorate.models.table import TableModel
 from zerorate.progress import announce
-from zerorate.quantise import Quantiser
 from zerorate.report import Report
 from zerorate.studies.schema import Budget
+from zerorate.studies.settings import Settings
 from zerorate.tables.roster import Roster
 
 DESIGN_ROWS = 4000
-DEFAULT_BITS = 8
 
 _MOST_CELLS_FITTED = 200_000
 
@@ -36,76 +47,124 @@ class Classifier:
     features: Features
     classes: tuple[str, ...]
     heads: Heads
-    bits: dict[str, int]
-    sample: dict[str, Matrix]  # some of each node's features, to which its quantiser is fitted
+    sample: Sample
+    mixing: dict[str, Matrix]  # of each node's class scores, if its columns are such
     used: UsedRows | None
     report: Report
     task: Literal["classify"] = "classify"
 
-    def quantisers(self, bits: int | None = None) -> dict[str, Quantiser]:
-        return {name: Quantiser.fit(values, bits or self.bits[name]) for name, values in self.sample.items()}
+    @property
+    def stated(self) -> Report:
+        return {"stated_accuracy": self.heads.accuracies[self.heads.best]}
+
+    @one_thread()
+    def without(self, absent: Sequence[str]) -> "Classifier":
+        """The rule for the remaining nodes. Their features stay as they are, so no message is needed."""
+        sample = self.sample.without(absent, self.report["dims"])
+        mixing = {name: matrix for name, matrix in self.mixing.items() if name in sample.features}
+        heads = fit_heads(_examples(sample, len(self.classes)), sample.folds, _votes(mixing))
+        return replace(
+            self, features=self.features.among(sample.features), heads=heads, sample=sample, mixing=mixing
+        )
 
 
 @one_thread()
-def design_from_data(nodes: Nodes, roster: Roster, budgets: Mapping[str, Budget], seed: int) -> Classifier:
-    rows = gather_columns(nodes, roster, budgets, DESIGN_ROWS, 1, seed)
+def design_from_data(
+    nodes: Nodes, roster: Roster, budgets: Mapping[str, Budget], settings: Settings
+) -> Classifier:
+    rows = gather_columns(nodes, roster, budgets, settings, DESIGN_ROWS)
     announce("Maximising the H-score, and fitting the heads")
-    started = time.perf_counter()
-
-    def examples(columns: Mapping[str, Matrix]) -> Examples:
-        return Examples(np.hstack(list(columns.values())), rows.labels, rows.weights, len(rows.classes))
-
-    found = features_of_columns(rows.columns, examples(rows.columns), budgets, seed)
-    sample = {name: rows.columns[name] @ mixing for name, mixing in found.mixing.items()}
-    bits = _bits(budgets)
-    heads = fit_heads(examples(_as_received(sample, bits)), rows.folds, votes_of(found.mixing))
-    report = rows.report | {"held_out_accuracies": heads.accuracies} | accuracies_alone(rows, rows.weights)
-    report |= _summary(found, heads, started)
+    started, count = time.perf_counter(), len(rows.classes)
+    ways = [_spend(rows, budgets, total, bits, settings.seed) for total, bits in ways_to_spend(settings)]
+    found, sample = ways[0]
+    if len(ways) > 1:
+        found, sample = max(
+            ways,
+            key=lambda way: held_out_likelihood(
+                _examples(way[1], count), rows.folds, votes_of(way[0].mixing)
+            ),
+        )
+    heads = fit_heads(_examples(sample, count), rows.folds, votes_of(found.mixing))
+    report = rows.report | {"held_out_accuracies": heads.accuracies} | worth_of(rows, rows.weights)
+    report |= _summary(nodes, found, sample, heads, started)
     return Classifier(
-        install(nodes, found.mixing, rows.drafts), rows.classes, heads, bits, sample, rows.used, report
+        rows.install(nodes, found.mixing), rows.classes, heads, sample, found.mixing, rows.used, report
     )
 
 
 @one_thread()
 def design_from_table(
-    nodes: Nodes, model: TableModel, budgets: Mapping[str, Budget], seed: int
+    nodes: Nodes, model: TableModel, budgets: Mapping[str, Budget], settings: Settings
 ) -> Classifier:
     """The law is known, so the heads are fitted to it and chosen by their expected accuracy."""
-    started = time.perf_counter()
-    dims = {name: budget.dims for name, budget in budgets.items()}
-    found = maximise_h_score(ClassMoments.of_laws(model.laws, model.priors), model.blocks, dims, seed)
+    if settings.shares_out:
+        raise InputError(
+            "A total is shared out on held-out rows; for a model, give each node its dims and bits."
+        )
+    started, dims = time.perf_counter(), {name: budget.dims for name, budget in budgets.items()}
+    found = maximise_h_score(
+        ClassMoments.of_laws(model.laws, model.priors), model.blocks, dims, settings.seed
+    )
     joint = (model.marginals(None) * model.priors[:, None]).ravel()
-    drawn = np.random.default_rng(seed).choice(len(joint), _MOST_CELLS_FITTED, p=joint)
+    drawn = np.random.default_rng(settings.seed).choice(len(joint), _MOST_CELLS_FITTED, p=joint)
     cases, weights = np.unique(drawn, return_counts=True)
     if len(joint) <= _MOST_CELLS_FITTED:
         cases, weights = np.flatnonzero(joint), joint[joint > 0]
 
-    def features_at(cases: Matrix) -> dict[str, Matrix]:
-        _, *symbols = np.unravel_index(cases, model.tables.shape)
-        return {name: found.mixing[name][column] for name, column in zip(model.nodes, symbols, strict=True)}
+    def at(cases: Matrix) -> tuple[dict[str, Matrix], Array]:
+        labels, *symbols = np.unravel_index(cases, model.tables.shape)
+        return {name: found.mixing[name][own] for name, own in zip(model.nodes, symbols, strict=True)}, labels
 
-    sample, bits = features_at(drawn[:DESIGN_ROWS]), _bits(budgets)
-    received = [
-        Quantiser.fit(sample[name], bits[name]).round(values) for name, values in features_at(cases).items()
-    ]
-    examples = Examples(np.hstack(received), cases // model.tables[0].size, weights, len(model.hypotheses))
+    features, labels = at(drawn[:DESIGN_ROWS])
+    bits = {name: budget.bits or DEFAULT_BITS for name, budget in budgets.items()}
+    sample = Sample(features, bits, labels, np.ones(DESIGN_ROWS), deal_rows(labels, settings.seed))
+    features, labels = at(cases)
+    received = np.hstack([own.round(features[name]) for name, own in sample.quantisers().items()])
+    examples = Examples(received, labels, weights, len(model.hypotheses))
     fitted = {"softmax": fit_softmax(examples, 1e-8), "mcr": fit_mcr(examples.moments())}
     accuracies = {name: examples.accuracy(head.scores(examples.features)) for name, head in fitted.items()}
     heads = Heads(fitted, accuracies, max(accuracies, key=accuracies.__getitem__))
     report = {"classes": list(model.hypotheses), "expected_accuracies": heads.accuracies}
-    report |= _summary(found, heads, started)
+    report |= _summary(nodes, found, sample, heads, started)
     return Classifier(
-        install(nodes, found.mixing, model.bases), model.hypotheses, heads, bits, sample, None, report
+        install(nodes, found.mixing, model.bases), model.hypotheses, heads, sample, {}, None, report
     )
 
 
-def _bits(budgets: Mapping[str, Budget]) -> dict[str, int]:
-    return {name: budget.bits or DEFAULT_BITS for name, budget in budgets.items()}
+def _spend(
+    rows: DesignRows, budgets: Mapping[str, Budget], total: int, bits: int | None, seed: int
+) -> tuple[BudgetedFeatures, Sample]:
+    """The best features within each node's own budget and, unless it is 0, within a total of numbers."""
+
+    def examples(names: Mapping[str, object]) -> Examples:
+        return Examples(
+            np.hstack([rows.columns[name] for name in names]), rows.labels, rows.weights, len(rows.classes)
+        )
+
+    dims: Mapping[str, int | None] = {name: budgets[name].dims for name in rows.columns}
+    dims = shared_dims(examples(dims), dims, total) if total else dims
+    found = features_of_columns(examples(dims), dims, seed)
+    features = {
+        name: (rows.columns[name] @ mixing).astype(np.float32) for name, mixing in found.mixing.items()
+    }
+    each = {name: bits or budgets[name].bits or DEFAULT_BITS for name in dims}
+    return found, Sample(features, each, rows.labels, rows.weights, rows.folds)
 
 
-def _as_received(sample: Mapping[str, Matrix], bits: Mapping[str, int]) -> dict[str, Matrix]:
-    return {name: Quantiser.fit(values, bits[name]).round(values) for name, values in sample.items()}
+def _examples(sample: Sample, classes: int) -> Examples:
+    return Examples(sample.received(), sample.truth, sample.weights, classes)
 
 
-def _summary(found: BudgetedFeatures, heads: Heads, started: float) -> Report:
-    return {"h_score": found.h_score, "head": heads.best, "solve_seconds": time.perf_counter() - started}
+def _votes(mixing: Mapping[str, Matrix]) -> Array | None:
+    return votes_of(mixing) if mixing else None
+
+
+def _summary(nodes: Nodes, found: BudgetedFeatures, sample: Sample, heads: Heads, started: float) -> Report:
+    return {
+        "dims": dict.fromkeys(nodes.names, 0)
+        | {name: matrix.shape[1] for name, matrix in found.mixing.items()},
+        "bits": sample.bits,
+        "h_score": found.h_score,
+        "head": heads.best,
+        "solve_seconds": time.perf_counter() - started,
+    }

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
@@ -111,22 +112,27 @@ def _out_of_fold(examples: Examples, folds: Integers, fit: Callable[[Examples], 
     return scores
 
 
-def cross_validate_mcr(examples: Examples, folds: Integers) -> float:
-    return examples.accuracy(_out_of_fold(examples, folds, lambda rest: fit_mcr(rest.moments())))
+def _try_penalty(
+    examples: Examples, folds: Integers, votes: Array | None, penalty: float
+) -> tuple[float, float, Matrix]:
+    scores = _out_of_fold(examples, folds, lambda rest: fit_softmax(rest, penalty, votes))
+    likelihood = log_softmax(scores, axis=1)[np.arange(len(folds)), examples.labels] @ examples.weights
+    return float(likelihood), penalty, scores
 
 
-def choose_penalty(examples: Examples, folds: Integers, votes: Array) -> tuple[float, Matrix]:
+def held_out_likelihood(examples: Examples, folds: Integers, votes: Array) -> float:
+    """At one penalty: a quick way to compare sets of features."""
+    return _try_penalty(examples, folds, votes, _PENALTIES[_FIRST_PENALTY - 1])[0]
+
+
+def choose_penalty(examples: Examples, folds: Integers, votes: Array | None) -> tuple[float, Matrix]:
     """The softmax penalty with the least log loss over the folds, and its out-of-fold scores."""
-
-    def try_penalty(penalty: float) -> tuple[float, float, Matrix]:
-        scores = _out_of_fold(examples, folds, lambda rest: fit_softmax(rest, penalty, votes))
-        likelihood = log_softmax(scores, axis=1)[np.arange(len(folds)), examples.labels] @ examples.weights
-        return float(likelihood), penalty, scores
-
-    return climb(try_penalty, _PENALTIES, _FIRST_PENALTY, lambda tried: tried[0])[1:]
+    return climb(
+        partial(_try_penalty, examples, folds, votes), _PENALTIES, _FIRST_PENALTY, lambda tried: tried[0]
+    )[1:]
 
 
-def fit_heads(examples: Examples, folds: Integers, votes: Array) -> Heads:
+def fit_heads(examples: Examples, folds: Integers, votes: Array | None) -> Heads:
     """Softmax is chosen unless MCR, which can hide classes, leads significantly across the folds."""
     penalty, softmax = choose_penalty(examples, folds, votes)
     mcr = _out_of_fold(examples, folds, lambda rest: fit_mcr(rest.moments()))

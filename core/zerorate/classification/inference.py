@@ -2,55 +2,51 @@
 
 import numpy as np
 import polars as pl
+from scipy.special import softmax
 
-from zerorate.arrays import Integers
+from zerorate.arrays import Integers, Matrix
 from zerorate.classification.design import Classifier
-from zerorate.federation.alignment import align
-from zerorate.federation.means import MeanStream, bits_per_decision
+from zerorate.classification.metrics import scores_of
 from zerorate.federation.messages import DEFAULT_TABLE
 from zerorate.federation.nodes import Nodes
-from zerorate.federation.split import inference_rows
-from zerorate.report import Inference, Report
+from zerorate.federation.single_rows import gather_rows
+from zerorate.report import Inference
+from zerorate.studies.settings import Settings
 from zerorate.tables.roster import NO_LABEL, Roster
-from zerorate.tables.spans import Spans
 
 
 def predict(
-    nodes: Nodes, classifier: Classifier, roster: Roster, table: str = DEFAULT_TABLE, bits: int | None = None
+    nodes: Nodes, classifier: Classifier, roster: Roster, settings: Settings, table: str = DEFAULT_TABLE
 ) -> Inference:
-    """Predict the roster's test rows. Their labels, if any, are used for scoring at the center only."""
-    roster = roster.with_classes(classifier.classes)
-    alignment = align(nodes, roster.ids, table)
-    rows = inference_rows(roster, alignment.common.positions(), classifier.used)
-    quantisers = classifier.quantisers(bits)
-    selection = alignment.select(nodes, Spans.of(rows))
-    stream = MeanStream(nodes, classifier.features, quantisers, selection, np.ones(len(rows), dtype=np.int64))
-    heads = classifier.heads.heads
-    decided = np.hstack([[head.predict(means) for head in heads.values()] for means in stream])
-    by_head = dict(zip(heads, decided, strict=True))
+    """Probabilities are those of the softmax head, whose penalty was chosen by its held-out log loss."""
+    classifier = classifier.without(settings.without) if settings.without else classifier
+    roster, heads, count = roster.with_classes(classifier.classes), classifier.heads, len(classifier.classes)
 
-    names, labels = pl.Series(roster.classes), roster.labels_of(rows)
-    predictions = pl.DataFrame(
-        {"id": roster.ids.at(rows), "prediction": names.gather(by_head[classifier.heads.best])}
+    def decide(means: Matrix) -> Matrix:
+        choices = [head.predict(means) for head in heads.heads.values()]
+        return np.column_stack([softmax(heads.heads["softmax"].scores(means), axis=1), *choices])
+
+    rows, decided, report = gather_rows(nodes, classifier, roster, settings, table, decide)
+    probabilities, by_head = (
+        decided[:, :count],
+        dict(zip(heads.heads, decided[:, count:].T.astype(np.int64), strict=True)),
     )
-    report: Report = {
-        "alignment": alignment.report(),
-        "decisions": len(rows),
-        "bits_per_decision": bits_per_decision(classifier.features.dims, quantisers),
-        "notes": stream.notes(),
-    }
+    predictions = pl.DataFrame(
+        {"id": roster.ids.at(rows), "prediction": roster.label_names(by_head[heads.best])}
+    )
+    labels = roster.labels_of(rows)
     if (scored := labels != NO_LABEL).any():
         predictions = predictions.with_columns(label=roster.label_names(labels))
+        report |= scores_of(labels[scored], by_head[heads.best][scored], probabilities[scored])
         accuracies = {
             name: float(np.mean(guess[scored] == labels[scored])) for name, guess in by_head.items()
         }
-        report |= {
-            "accuracy": accuracies[classifier.heads.best],
-            "accuracies": accuracies,
-            "scored": int(scored.sum()),
-        }
-        report["notes"] += _label_notes(labels, len(classifier.classes))
-    return Inference(report, predictions)
+        report |= {"accuracies": accuracies, "scored": int(scored.sum())}
+        report["notes"] += _label_notes(labels, count)
+    named = pl.DataFrame(
+        probabilities, schema=[f"probability_{name}" for name in classifier.classes], orient="row"
+    )
+    return Inference(report, predictions.hstack(named))
 
 
 def _label_notes(labels: Integers, classes: int) -> list[str]:

@@ -5,29 +5,36 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.linalg import block_diag
 
-from zerorate.arrays import Array, Matrix, Vector, blocks_of
-from zerorate.classification.h_score import BudgetedFeatures, maximise_h_score
-from zerorate.classification.heads import Examples, cross_validate_mcr
-from zerorate.federation.columns import DesignRows
-from zerorate.learners.targets import class_scores, contrasts
-from zerorate.report import Report
-from zerorate.studies.schema import Budget
+from zerorate.arrays import Array, Matrix, blocks_of
+from zerorate.classification.h_score import BudgetedFeatures, ClassMoments, maximise_h_score
+from zerorate.classification.heads import Examples
+from zerorate.federation.sharing import share_out
+from zerorate.learners.targets import class_scores, contrasts, target_count
 
 
-def features_of_columns(
-    columns: Mapping[str, Matrix], examples: Examples, budgets: Mapping[str, Budget], seed: int
-) -> BudgetedFeatures:
-    """Maximise the H-score over the nodes' columns, which `examples` holds side by side."""
-    varying = {name: contrasts(matrix.shape[1]) for name, matrix in columns.items()}
-    found = maximise_h_score(
-        examples.moments().project(block_diag(*varying.values())),
-        blocks_of({name: matrix.shape[1] for name, matrix in varying.items()}),
-        {name: budget.dims for name, budget in budgets.items()},
-        seed,
-        tolerance=1e-5,
-    )
-    mixing = {name: (varying[name] @ matrix).astype(np.float32) for name, matrix in found.mixing.items()}
+def features_of_columns(examples: Examples, dims: Mapping[str, int | None], seed: int) -> BudgetedFeatures:
+    """Maximise the H-score over the columns of the nodes in `dims`, which `examples` holds side by side.
+
+    A node with no budget keeps every contrast of its columns. It knows that mixing, which need not be sent.
+    """
+    moments, blocks, varying = _contrasted(examples, list(dims))
+    if all(count is None or count >= varying.shape[1] for count in dims.values()):
+        return BudgetedFeatures(dict.fromkeys(dims, varying), moments.h_score())
+    found = maximise_h_score(moments, blocks, dims, seed, tolerance=1e-5)
+    mixing = {name: (varying @ matrix).astype(np.float32) for name, matrix in found.mixing.items()}
     return BudgetedFeatures(mixing, found.h_score)
+
+
+def shared_dims(examples: Examples, dims: Mapping[str, int | None], total: int) -> dict[str, int]:
+    moments, blocks, varying = _contrasted(examples, list(dims))
+    most = {name: count or varying.shape[1] for name, count in dims.items()}
+    return share_out(moments.regression, blocks, most, total, len(examples.labels))
+
+
+def _contrasted(examples: Examples, names: list[str]) -> tuple[ClassMoments, dict[str, slice], Matrix]:
+    varying = contrasts(target_count(examples.classes))
+    moments = examples.moments().project(block_diag(*[varying] * len(names)))
+    return moments, blocks_of(dict.fromkeys(names, len(varying.T))), varying
 
 
 def votes_of(mixing: Mapping[str, Matrix]) -> Array:
@@ -38,12 +45,3 @@ def votes_of(mixing: Mapping[str, Matrix]) -> Array:
     for vote, block, own in zip(votes, blocks.values(), scores, strict=True):
         vote[block] = own
     return votes
-
-
-def accuracies_alone(rows: DesignRows, weights: Vector) -> Report:
-    """Each node's accuracy from its own columns, on held-out training rows."""
-    alone = {
-        name: cross_validate_mcr(Examples(columns, rows.labels, weights, len(rows.classes)), rows.folds)
-        for name, columns in rows.columns.items()
-    }
-    return {"single_node_held_out_accuracies": alone}

@@ -10,9 +10,9 @@ from zerorate.arrays import Array, Matrix, Vector
 from zerorate.errors import InputError
 from zerorate.estimation.continuous import DRAWS, ContinuousFamily
 from zerorate.estimation.family import OutsideFamilyError, Roles, numbered_parameters
-from zerorate.estimation.torch_extra import reproducible, torch
 from zerorate.models.bases import Splines
 from zerorate.models.sampler import checked_draws
+from zerorate.torch_extra import reproducible, torch
 
 _PILOT_DRAWS = 50_000
 _NUDGE = 0.1  # in deviations of one row's score

@@ -6,8 +6,8 @@ import numpy as np
 
 from zerorate.arrays import Vector
 from zerorate.estimation.continuous import ContinuousFamily
-from zerorate.estimation.torch_extra import reproducible, torch
 from zerorate.models.bases import Network
+from zerorate.torch_extra import reproducible, torch
 
 _DRAWS = 200_000
 _BATCH = 2048

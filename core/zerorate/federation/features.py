@@ -1,11 +1,15 @@
 """The center's record of each node's feature, and the round that installs them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from zerorate.arrays import Matrix, blocks_of, digest
+from zerorate.federation.costs import size_bound
 from zerorate.federation.messages import Install, Installed
 from zerorate.federation.nodes import Nodes, ask
+from zerorate.learners.targets import contrasts
 from zerorate.models.bases import Basis
 from zerorate.progress import announce
 from zerorate.storage import fingerprint
@@ -26,6 +30,16 @@ class Features:
     def blocks(self) -> dict[str, slice]:
         return blocks_of(self.dims)
 
+    def among(self, names: Iterable[str]) -> "Features":
+        return Features(self.id, {name: self.mixing[name] for name in names})
+
+
+def install_bound(values: int) -> int:
+    """At least the size of `Install` with a mixing matrix of so many values, and of its reply."""
+    return size_bound(
+        Install(bytes(8), np.zeros(values, dtype=np.float32) if values else None, bytes(8))
+    ) + size_bound(Installed())
+
 
 def install(nodes: Nodes, mixing: Mapping[str, Matrix], columns: Mapping[str, bytes | Basis]) -> Features:
     """Send each node its mixing matrix. `columns` names what it mixes: the node's draft, or a basis."""
@@ -33,7 +47,11 @@ def install(nodes: Nodes, mixing: Mapping[str, Matrix], columns: Mapping[str, by
     named = [part if isinstance(part, bytes) else fingerprint(part) for part in columns.values()]
     design = digest(*named, *mixing.values(), "\0".join(mixing).encode())
     requests = {
-        name: Install(design, mixing[name], draft=part)
+        name: Install(
+            design,
+            None if np.array_equal(mixing[name], contrasts(len(mixing[name]))) else mixing[name],
+            draft=part,
+        )
         if isinstance(part, bytes)
         else Install(design, mixing[name], basis=part)
         for name, part in columns.items()

@@ -100,6 +100,13 @@ def _cut(keys: Integers, count: int) -> Integers:
     return np.where((block > 0) & (into_block < np.floor(_GAP_SHARE * length / count + 0.5)), GAP, block)
 
 
+def thinned(count: int, wanted: int, seed: int) -> Integers:
+    """`wanted` of `count` positions, in order."""
+    return (
+        np.arange(count) if wanted >= count else np.sort(np.argsort(shuffle_keys(count, seed + 4))[:wanted])
+    )
+
+
 def sample_design_rows(labels: Integers, folds: Integers, wanted: int, stretch: int, seed: int) -> Integers:
     """About `wanted` rows outside the gaps, in stretches of neighbours, with enough of a rare class."""
     eligible = np.flatnonzero(folds != GAP)
@@ -108,6 +115,7 @@ def sample_design_rows(labels: Integers, folds: Integers, wanted: int, stretch: 
     keys = shuffle_keys(len(eligible), seed + 1)[np.arange(len(eligible)) // stretch]
     ranked = eligible[np.lexsort((keys, labels[eligible]))]
     starts, counts = runs_of(labels[ranked])
-    quotas = np.maximum(counts * wanted // len(eligible), _FEWEST_SAMPLED_FROM_A_CLASS)
+    fewest = min(_FEWEST_SAMPLED_FROM_A_CLASS, wanted // (2 * len(counts)))
+    quotas = np.maximum(counts * wanted // len(eligible), fewest)
     rank = np.arange(len(ranked)) - np.repeat(starts, counts)
     return np.sort(ranked[rank < np.repeat(quotas, counts)])

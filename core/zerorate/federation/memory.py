@@ -31,17 +31,17 @@ class MemoryNodes:
 
     def __init__(self, names: Iterable[str]) -> None:
         self.tables: dict[str, Table] = {}
-        self._stores = {name: MemoryStore() for name in names}
+        self.stores = {name: MemoryStore() for name in names}
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(self._stores)
+        return tuple(self.stores)
 
     def exchange(self, requests: Mapping[str, Request]) -> dict[str, Reply]:
         return {name: self._node(name).answer(request) for name, request in requests.items()}
 
     def _node(self, name: str) -> Node:
-        return Node(name, lambda _: self._table(name), self._stores[name])
+        return Node(name, lambda _: self._table(name), self.stores[name])
 
     def _table(self, name: str) -> Table:
         if name not in self.tables:

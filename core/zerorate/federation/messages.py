@@ -77,21 +77,36 @@ class Propose:
     """Learn the labels of the selected rows, and return out-of-fold columns for `design_rows` of them."""
 
     selection: bytes
-    labels: Integers
+    classes: int  # 0 for numeric labels, which are the codes of `quantiser`
+    labels: Integers  # if they are fewer than the selected rows, of a sample drawn from the seed
+    quantiser: Quantiser | None
     folds: Integers | None  # None: deal the rows out by seed
     design_rows: int
     stretch: int  # they are sampled in stretches of this many neighbours
     learner: str
     bits: int
+    most_bytes: int  # of the reply; 0 for no limit
     seed: int
+
+
+@dataclass(frozen=True)
+class Refine:
+    """Learn what is still unexplained in a draft's design rows."""
+
+    selection: bytes
+    draft: bytes
+    quantiser: Quantiser
+    residuals: Integers
+    bits: int
+    most_bytes: int
 
 
 @dataclass(frozen=True)
 class Columns:
     receipt: Receipt
     draft: bytes  # names the fitted learners, which stay at the node
-    quantiser: Quantiser
-    codes: Integers
+    quantiser: Quantiser | None  # None: the node has nothing to add
+    codes: Integers | None
     unusable: tuple[str, ...]
     leaks: tuple[str, ...]
 
@@ -101,7 +116,7 @@ class Install:
     """Keep `mixing` applied to a draft's columns, or to a built-in basis, as the feature of `design`."""
 
     design: bytes
-    mixing: Matrix
+    mixing: Matrix | None  # None: the contrasts of the first round. Its rows say how many rounds are kept
     draft: bytes = b""
     basis: Basis | None = None
 
@@ -139,5 +154,5 @@ class Fault:
     reference: str
 
 
-Request = Hello | Align | NameRows | Select | Propose | Install | Average
+Request = Hello | Align | NameRows | Select | Propose | Refine | Install | Average
 Reply = Introduction | Aligned | Held | Selected | Columns | Installed | Means | Fault

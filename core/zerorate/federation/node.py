@@ -10,12 +10,11 @@ from pydantic import Field
 from zerorate.arrays import Integers, Matrix, chunks
 from zerorate.errors import InputError
 from zerorate.federation import messages as m
-from zerorate.federation.folds import deal_rows, sample_design_rows
-from zerorate.learners.ensemble import Ensemble, fit_ensemble
+from zerorate.federation.proposals import Draft, Fit, propose, refine
+from zerorate.learners.ensemble import Stages, fit_ensemble
+from zerorate.learners.targets import contrasts
 from zerorate.linalg import one_thread
 from zerorate.models.bases import Basis
-from zerorate.quantise import Quantiser
-from zerorate.storage import fingerprint
 from zerorate.tables.ids import Ids
 from zerorate.tables.spans import Spans
 from zerorate.tables.table import Table
@@ -57,12 +56,15 @@ class Part:
     """A node's part of a design: f_k = columns · mixing."""
 
     node: str
-    columns: Annotated[Ensemble | Basis, Field(discriminator="kind")]
+    columns: Annotated[Stages | Basis, Field(discriminator="kind")]
     mixing: Matrix
 
 
 class Node:
-    def __init__(self, name: str, tables: Callable[[str], Table], store: Store) -> None:
+    def __init__(
+        self, name: str, tables: Callable[[str], Table], store: Store, fit: Fit = fit_ensemble
+    ) -> None:
+        self._fit = fit
         self._name = name
         self._tables = tables
         self._store = store
@@ -81,7 +83,7 @@ class Node:
             case m.Install():
                 return self._install(request)
         with one_thread():
-            return self._propose(request) if isinstance(request, m.Propose) else self._average(request)
+            return self._average(request) if isinstance(request, m.Average) else self._learn(request)
 
     def _stored(self, kind: type[Record], key: bytes, what: str) -> Record:
         record = self._store.get(kind, key)
@@ -114,23 +116,29 @@ class Node:
         selected = self._stored(SelectedRows, key, "the list of rows")
         return self._tables(selected.table), selected.rows
 
-    def _propose(self, request: m.Propose) -> m.Columns:
+    def _learn(self, request: m.Propose | m.Refine) -> m.Columns:
         table, rows = self._selected(request.selection)
-        labels = request.labels
-        folds = deal_rows(labels, request.seed) if request.folds is None else request.folds
-        sample = sample_design_rows(labels, folds, request.design_rows, request.stretch, request.seed)
-        fit = fit_ensemble(table, rows.positions(), labels, folds, request.learner, request.seed)
-        draft = fingerprint(fit.ensemble)
-        self._store.put(draft, fit.ensemble)
-        columns = fit.out_of_fold[sample]
-        quantiser = Quantiser.fit(columns, request.bits)
         receipt = m.Receipt(len(rows), table.ids.digest(rows))
-        return m.Columns(receipt, draft, quantiser, quantiser.encode(columns), fit.unusable, fit.leaks)
+        if isinstance(request, m.Propose):
+            draft, reply = propose(request, table, rows.positions(), receipt, self._fit)
+        else:
+            earlier = self._stored(Draft, request.draft, "the draft")
+            draft, reply = refine(request, earlier, table, rows.positions(), receipt)
+            if draft is earlier:
+                return reply
+            self._store.drop(Draft, request.draft)
+        self._store.put(reply.draft, draft)
+        return reply
 
     def _install(self, request: m.Install) -> m.Installed:
-        columns = request.basis or self._stored(Ensemble, request.draft, "the draft")
-        self._store.put(request.design, Part(self._name, columns, request.mixing))
-        self._store.drop(Ensemble, request.draft)
+        if request.basis is not None and request.mixing is not None:
+            part = Part(self._name, request.basis, request.mixing)
+        else:
+            stages = self._stored(Draft, request.draft, "the draft").stages
+            mixing = contrasts(stages.width) if request.mixing is None else request.mixing
+            part = Part(self._name, Stages(stages.ensembles[: len(mixing) // stages.width]), mixing)
+        self._store.put(request.design, part)
+        self._store.drop(Draft, request.draft)
         return m.Installed()
 
     def _average(self, request: m.Average) -> m.Means:

@@ -1,6 +1,7 @@
 """The one interface through which the center's algorithms reach the nodes."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from zerorate.errors import NodeError, NodeFaultError
@@ -18,6 +19,17 @@ class Nodes(Protocol):
     def exchange(self, requests: Mapping[str, Request]) -> Mapping[str, Reply]:
         """Send one request to each named node, and return a reply from each or raise `NodeError`."""
         ...
+
+
+@dataclass(frozen=True)
+class Among:
+    """Some of the nodes."""
+
+    nodes: Nodes
+    names: tuple[str, ...]
+
+    def exchange(self, requests: Mapping[str, Request]) -> Mapping[str, Reply]:
+        return self.nodes.exchange(requests)
 
 
 def ask(nodes: Nodes, requests: Mapping[str, Request], expected: type[Expected]) -> dict[str, Expected]:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from zerorate.arrays import Array, Integers
+from zerorate.arrays import Array, Integers, Vector
 from zerorate.errors import InputError
 from zerorate.federation.folds import GAP, make_folds
 from zerorate.tables.ids import SEPARATOR
@@ -22,18 +22,18 @@ class UsedRows:
     """The rows that a design learned from or that border them. They are never scored as held out."""
 
     ids: Array  # UTF-8 bytes
-    labels: Integers
+    labels: Vector
 
     @classmethod
     def of(cls, roster: Roster, rows: Integers) -> Self:
         text = roster.ids.at(rows).str.join(SEPARATOR).item()
-        return cls(np.frombuffer(text.encode(), dtype=np.uint8), roster.labels_of(rows).astype(np.int16))
+        return cls(np.frombuffer(text.encode(), dtype=np.uint8), roster.truth(rows))
 
     def among(self, roster: Roster) -> Integers:
         """Their positions in `roster`; none if it only reuses their IDs for other rows."""
         found = roster.ids.find(pl.Series(self.ids.tobytes().decode().split(SEPARATOR)))
         rows, labels = found[found >= 0], self.labels[found >= 0]
-        same = len(rows) > 0 and np.mean(roster.labels_of(rows) == labels) >= _SAME_ROWS
+        same = len(rows) > 0 and np.mean(roster.truth(rows) == labels) >= _SAME_ROWS
         return rows if same else rows[:0]
 
 

@@ -55,6 +55,14 @@ class Encoder:
             tuple(categories for categories in found if categories is not None),
         )
 
+    @classmethod
+    def of_grid(cls, table: Table, rows: Integers) -> Self:
+        """For images and signals: every column, in the table's order, on one scale."""
+        values, width = cells.numbers(table, table.frame.columns, rows), table.frame.width
+        known = np.append(values[~np.isnan(values)], 0.0)
+        scaling = np.full(width, known.mean()), np.full(width, known.std() or 1.0)
+        return cls(tuple(table.frame.columns), *scaling, np.zeros(0, dtype=np.int64), ())
+
     @property
     def columns(self) -> tuple[str, ...]:
         return (*self.numeric, *(categories.column for categories in self.categorical))

@@ -1,15 +1,18 @@
-"""A node's learners, blended on their own out-of-fold predictions, which costs no traffic."""
+"""A node's learners, blended on their own out-of-fold scores, which costs no traffic."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.optimize import nnls
 
-from zerorate.arrays import Integers, Matrix, Vector
-from zerorate.learners.catalogue import CHOICES, Fitted
+from zerorate.arrays import Integers, Matrix
+from zerorate.federation.folds import GAP
+from zerorate.learners.blend import Blend, CrossFitted, cross_fit_blend, fit_blend
+from zerorate.learners.catalogue import Fitted, learners_named, needs_shape
 from zerorate.learners.encoding import Encoder
-from zerorate.learners.targets import targets_of
+from zerorate.learners.problem import Problem
+from zerorate.learners.targets import Targets, evidence
 from zerorate.tables import cells
 from zerorate.tables.table import Table
 
@@ -20,50 +23,79 @@ _ROWS_SCREENED_FOR_LEAKS = 1000
 class Ensemble:
     encoder: Encoder
     learners: tuple[Fitted, ...]
-    shares: Vector
-    kind: Literal["ensemble"] = "ensemble"
+    blend: Blend
+    of_classes: bool  # whether the blend's scores are log-odds, which are sent as evidence
 
-    def apply(self, table: Table, rows: Integers, mixing: Matrix) -> tuple[Matrix, int]:
-        """The features of `rows`, and the number of cells with an unknown category."""
-        inputs, unknown = self.encoder.encode(table, rows)
-        columns = np.tensordot(self.shares, [learner.predict(inputs) for learner in self.learners], 1)
-        return columns @ mixing, unknown
+    def columns(self, inputs: Matrix) -> Matrix:
+        return _columns(
+            self.blend.scores([learner.predict(inputs) for learner in self.learners]), self.of_classes
+        )
 
 
 @dataclass(frozen=True)
-class EnsembleFit:
-    ensemble: Ensemble
-    out_of_fold: Matrix
-    unusable: tuple[str, ...]
-    leaks: tuple[str, ...]
+class Stages:
+    """The ensemble of each round, with their columns side by side."""
+
+    ensembles: tuple[Ensemble, ...]
+    kind: Literal["stages"] = "stages"
+
+    @property
+    def width(self) -> int:
+        """Of one round."""
+        return len(self.ensembles[0].blend.bias)
+
+    def apply(self, table: Table, rows: Integers, mixing: Matrix) -> tuple[Matrix, int]:
+        """The features of `rows`, and the number of cells with an unknown category."""
+        columns, unknown = [], []
+        for ensemble in self.ensembles:
+            inputs, unseen = ensemble.encoder.encode(table, rows)
+            columns.append(ensemble.columns(inputs))
+            unknown.append(unseen)
+        return np.hstack(columns) @ mixing, unknown[0]
 
 
 def fit_ensemble(
-    table: Table, rows: Integers, labels: Integers, folds: Integers, learner: str, seed: int
-) -> EnsembleFit:
-    encoder = Encoder.fit(table, rows)
-    inputs, _ = encoder.encode(table, rows)
-    targets = targets_of(labels)
-    if encoder.columns:
-        learners, predictions = zip(
-            *(fit(inputs, targets, folds, seed) for fit in CHOICES[learner]), strict=True
-        )
-    else:
-        targets = np.zeros_like(targets)
-        learners, predictions = zip(CHOICES["linear"][0](inputs, targets, folds, seed), strict=True)
-    # Shares are not negative: a difference of two fits could expose what each fold left out.
-    shares = nnls(np.stack([columns.ravel() for columns in predictions], axis=1), targets.ravel())[0]
-    kept = np.flatnonzero(shares) if shares.any() else np.array([0])
-    return EnsembleFit(
-        Ensemble(encoder, tuple(learners[index] for index in kept), shares[kept]),
-        np.tensordot(shares, predictions, 1),
-        tuple(sorted(set(table.frame.columns) - set(encoder.columns))),
-        tuple(name for name in encoder.columns if _is_label(table, name, rows, labels)),
+    table: Table, rows: Integers, targets: Targets, folds: Integers, learner: str, seed: int
+) -> tuple[Ensemble, Matrix]:
+    """The ensemble, and its out-of-fold columns."""
+    shape = table.shape if needs_shape(learner) else None
+    encoder = Encoder.fit(table, rows) if shape is None else Encoder.of_grid(table, rows)
+    problem = Problem(encoder.encode(table, rows)[0], targets, folds, seed, shape)
+    fits = learners_named(learner if encoder.columns else "linear", *problem.inputs.shape)
+    learners, scores = zip(*(fit(problem) for fit in fits), strict=True)
+    found, of_classes = cross_fit_blend(scores, targets, folds, signed=False), targets.labels is not None
+    held, nothing = np.flatnonzero(folds != GAP), np.zeros(targets.columns.shape)
+    constant = fit_blend([nothing], targets, signed=False)
+    if targets.losses(found.scores)[0][held].sum() >= targets.losses(nothing + constant.bias)[0][held].sum():
+        # Nothing was learned. What is left would only tell the folds apart.
+        found = CrossFitted(constant, nothing, nothing + constant.bias)
+    kept = np.flatnonzero(found.blend.shares.any(axis=1)).tolist() or [0]
+    blend = Blend(found.blend.shares[kept], found.blend.bias)
+    return Ensemble(encoder, tuple(learners[k] for k in kept), blend, of_classes), _columns(
+        found.scores, of_classes
     )
 
 
-def _is_label(table: Table, name: str, rows: Integers, labels: Integers) -> bool:
-    """Whether a column's values and the labels match one to one."""
+def _columns(scores: Matrix, of_classes: bool) -> Matrix:
+    return evidence(scores) if of_classes else scores
+
+
+def leaking_columns(table: Table, names: Sequence[str], rows: Integers, targets: Targets) -> tuple[str, ...]:
+    """Columns that are the label under another name."""
+    if targets.labels is not None:
+        return tuple(name for name in names if _matches_one_to_one(table, name, rows, targets.labels))
+    sample = rows[:_ROWS_SCREENED_FOR_LEAKS]
+    numeric = [name for name in names if cells.holds_numbers(table, name, rows)]
+    values, target = (
+        np.nan_to_num(cells.numbers(table, numeric, sample)),
+        targets.where(np.arange(len(sample))).centred[:, 0],
+    )
+    values -= values.mean(axis=0)
+    close = (target @ values) ** 2 > 0.999 * (target @ target) * (values**2).sum(axis=0)
+    return tuple(name for name, leaks in zip(numeric, close, strict=True) if leaks)
+
+
+def _matches_one_to_one(table: Table, name: str, rows: Integers, labels: Integers) -> bool:
     classes = int(labels.max()) + 1
     if table.column(name, rows[:_ROWS_SCREENED_FOR_LEAKS]).n_unique() > classes:
         return False

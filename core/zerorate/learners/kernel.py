@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from zerorate.arrays import Integers, Matrix, shuffle_keys
+from zerorate.learners.problem import Problem
 from zerorate.learners.ridge import FoldedRidge, Trial, predict
 from zerorate.search import climb
 
@@ -47,7 +48,8 @@ def _ridge(
     return FoldedRidge(expand, inputs, targets, folds, expand(landmarks) + 1e-5 * np.eye(len(landmarks)))
 
 
-def fit_kernel(inputs: Matrix, targets: Matrix, folds: Integers, seed: int) -> tuple[Kernel, Matrix]:
+def fit_kernel(problem: Problem) -> tuple[Kernel, Matrix]:
+    inputs, targets, folds, seed = problem.inputs, problem.targets.centred, problem.folds, problem.seed
     pilot = np.argsort(shuffle_keys(len(inputs), seed))[:_PILOT_ROWS]
     sample = inputs[pilot]
     distinct = list({row.tobytes(): index for index, row in enumerate(sample)}.values())

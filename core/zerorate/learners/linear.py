@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from zerorate.arrays import Integers, Matrix
+from zerorate.arrays import Matrix
+from zerorate.learners.problem import Problem
 from zerorate.learners.ridge import FoldedRidge, predict
 
 _STRENGTHS = tuple(4.0**power for power in range(-8, 4))  # for each row
@@ -24,7 +25,10 @@ class Linear:
         return predict(_with_intercept, inputs, self.weights)
 
 
-def fit_linear(inputs: Matrix, targets: Matrix, folds: Integers, seed: int) -> tuple[Linear, Matrix]:
-    ridge = FoldedRidge(_with_intercept, inputs, targets, folds, len(inputs) * np.eye(inputs.shape[1] + 1))
+def fit_linear(problem: Problem) -> tuple[Linear, Matrix]:
+    rows, width = problem.inputs.shape
+    ridge = FoldedRidge(
+        _with_intercept, problem.inputs, problem.targets.centred, problem.folds, rows * np.eye(width + 1)
+    )
     weights, out_of_fold = ridge.finish(ridge.best(_STRENGTHS, start=5))
     return Linear(weights), out_of_fold

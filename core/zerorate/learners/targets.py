@@ -1,27 +1,70 @@
-"""Labels as the numbers that a learner fits."""
+"""What a learner fits: classes or numbers, as columns, with the loss of a score for each column."""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.linalg import helmert
+from scipy.special import log_softmax
 
-from zerorate.arrays import Integers, Matrix
+from zerorate.arrays import Integers, Matrix, Vector
+
+_FLOOR = 0.005  # probabilities under this are all alike: one node must not veto a class
+_NATS_IN_A_UNIT = 5.0
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Numbers; or an indicator for each class, and for two classes for the second alone."""
+
+    columns: Matrix
+    labels: Integers | None = None
+
+    @classmethod
+    def of_classes(cls, labels: Integers, classes: int) -> Self:
+        kept = np.arange(classes - target_count(classes), classes)
+        return cls((labels[:, None] == kept).astype(np.float64), labels)
+
+    @property
+    def centred(self) -> Matrix:
+        return self.columns - self.columns.mean(axis=0)
+
+    def where(self, rows: Integers) -> "Targets":
+        return Targets(self.columns[rows], None if self.labels is None else self.labels[rows])
+
+    def losses(self, scores: Matrix) -> tuple[Vector, Matrix]:
+        """Each row's log loss or half squared error, and what the scores leave unexplained."""
+        if self.labels is None:
+            return ((self.columns - scores) ** 2).sum(axis=1) / 2, self.columns - scores
+        logs = log_probabilities(scores)
+        return -logs[np.arange(len(logs)), self.labels], self.columns - np.exp(logs[:, -scores.shape[1] :])
 
 
 def target_count(classes: int) -> int:
     return 1 if classes == 2 else classes
 
 
-def targets_of(labels: Integers) -> Matrix:
-    """A centred indicator for each class; for two classes, for the second alone."""
-    classes = int(labels.max()) + 1
-    indicators = (labels[:, None] == np.arange(classes - target_count(classes), classes)).astype(np.float64)
-    return indicators - indicators.mean(axis=0)
+def log_probabilities(scores: Matrix) -> Matrix:
+    """One score is the log-odds of the second of two classes."""
+    return log_softmax(scores if scores.shape[1] > 1 else np.hstack([np.zeros_like(scores), scores]), axis=1)
+
+
+def evidence(scores: Matrix) -> Matrix:
+    """Log-probabilities, flattened at a floor. They add up across nodes, and most are 0, which packs well."""
+    logs = log_probabilities(scores)
+    lifted = np.logaddexp(logs - np.log(min(_FLOOR, 0.1 / logs.shape[1])), 0) / _NATS_IN_A_UNIT
+    return lifted if scores.shape[1] > 1 else np.diff(lifted) / 2
+
+
+def in_evidence_units(shares: Matrix, targets: Targets) -> Matrix:
+    return shares if targets.labels is None else shares / _NATS_IN_A_UNIT
 
 
 def contrasts(targets: int) -> Matrix:
-    """An orthonormal basis of what can vary: predicted indicators sum to 0, but for rounding noise."""
-    return np.ones((1, 1)) if targets == 1 else helmert(targets).T
+    """An orthonormal basis of what matters in class scores: adding one number to them all changes nothing."""
+    return (np.ones((1, 1)) if targets == 1 else helmert(targets).T).astype(np.float32)
 
 
 def class_scores(targets: int) -> Matrix:
-    """From predicted targets to a score for each class."""
+    """From columns to a score for each class."""
     return np.array([[-1.0, 1.0]]) if targets == 1 else np.eye(targets)

@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 from zerorate.errors import InputError, listing, suggestion
 from zerorate.studies.schema import EstimationStudy, Study
 from zerorate.studies.settings import Settings
-from zerorate.tables.files import SUFFIXES
+from zerorate.tables.files import IDS_SUFFIX, SUFFIXES
 
 STUDY_FILE = "study.toml"
 
@@ -70,7 +70,9 @@ def _folder_keys(folder: Path) -> dict[str, Any]:
     tables: dict[str, dict[str, str]] = {}
     for path in sorted(folder.iterdir()):
         suffix = next((suffix for suffix in SUFFIXES if path.name.lower().endswith(suffix)), None)
-        if suffix is None or path.name.startswith((".", "~$")):  # hidden files, and Excel's locks
+        if (
+            suffix is None or path.name.endswith(IDS_SUFFIX) or path.name.startswith((".", "~$"))
+        ):  # hidden files, and Excel's locks
             continue
         name = path.name[: -len(suffix)]
         name = "labels" if name.lower() == "labels" else name

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInf
 
 from zerorate.quantise import MOST_BITS
 
-Task = Literal["classify", "test", "estimate"]
+Task = Literal["classify", "regress", "test", "estimate"]
 
 
 def _beside_study(path: Path, info: ValidationInfo) -> Path:
@@ -34,6 +34,7 @@ class Source(Section):
     columns: tuple[str, ...] | None = None
     categorical: tuple[str, ...] = ()
     symbols: tuple[str, ...] | None = None
+    shape: tuple[Count, ...] | None = None
 
 
 class Labels(Source):
@@ -134,6 +135,7 @@ class Study(Section):
     task: Task = "classify"
     labels: Labels | None = None
     nodes: dict[str, NodeSection] = {}
+    learners: dict[str, str] = {}  # "FILE.py:FUNCTION" by name; only the nodes run them
     model: _Hypotheses | None = None
     folder: Path = Path()  # where relative paths start; the loader sets it
 

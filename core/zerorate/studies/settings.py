@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import ByteSize, Field
 
 from zerorate.errors import InputError
 from zerorate.studies.schema import Budget, Count, Study, Task
@@ -13,6 +13,7 @@ FeatureRule = Literal["optimal", "singular-vectors", "types", "network"]
 Rate = Annotated[float, Field(ge=1e-300, lt=0.5)]
 
 _OF_TESTS = ("rule", "error", "false_alarm")
+_OF_ROWS = ("total_dims", "total_bits", "without")
 _OF_ESTIMATION = ("features", "estimator", "blocks")
 
 
@@ -21,6 +22,11 @@ class Settings(Budget):
 
     rows: Annotated[int, Field(ge=1, le=10**15)] | None = None
     trials: Count | None = None
+    design_bytes: Annotated[ByteSize, Field(ge=1)] | None = None
+    design_rounds: Count | None = None
+    total_dims: Count | None = None
+    total_bits: Count | None = None
+    without: tuple[str, ...] = ()
     rule: Rule | None = None
     error: Rate | None = None
     false_alarm: Rate | None = None
@@ -29,6 +35,10 @@ class Settings(Budget):
     blocks: Annotated[int, Field(ge=1, le=100_000)] | None = None
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     timeout: Annotated[float, Field(gt=0, le=10**6)] = 300.0
+
+    @property
+    def shares_out(self) -> bool:
+        return bool(self.total_dims or self.total_bits)
 
     def over(self, earlier: Self) -> Self:
         """These settings, with `earlier` filling in those that were not given."""
@@ -40,16 +50,17 @@ class Settings(Budget):
         return earlier.model_copy(update=given)
 
     def require_fit_for(self, task: Task) -> None:
-        foreign = (*_OF_TESTS * (task != "test"), *_OF_ESTIMATION * (task != "estimate"))
-        given = [key for key in foreign if getattr(self, key) is not None]
-        given += ["rows"] if task == "classify" and self.rows not in (None, 1) else []
-        if given:
-            owner = "estimate" if given[0] in _OF_ESTIMATION else "test"
-            advice = "; types are --features types" if task == "estimate" and self.rule == "types" else ""
-            raise InputError(
-                f"The task {task} takes no --{given[0].replace('_', '-')}, "
-                f"which is for the task {owner}{advice}."
-            )
+        single = task in ("classify", "regress")
+        owners = dict.fromkeys(_OF_TESTS, "test") | dict.fromkeys(_OF_ESTIMATION, "estimate")
+        owners |= {} if single else dict.fromkeys(_OF_ROWS, "classify")
+        owners |= {"rows": "test"} if single and self.rows != 1 else {}
+        for key, owner in owners.items():
+            if getattr(self, key) and owner != task:
+                advice = "; types are --features types" if task == "estimate" and self.rule == "types" else ""
+                flag = "--" + key.replace("_", "-")
+                raise InputError(f"The task {task} takes no {flag}, which is for the task {owner}{advice}.")
+        if self.bits and self.total_bits and self.bits > self.total_bits:
+            raise InputError(f"--bits {self.bits} is more than --total-bits {self.total_bits}.")
         if self.features == "types" and (self.bits or self.dims):
             raise InputError("--features types sends whole counts, and takes no --bits or --dims.")
         if self.rule == "types" and (self.bits or self.dims or self.false_alarm):

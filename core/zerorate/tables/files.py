@@ -1,8 +1,9 @@
-"""The one place where a file becomes columns: delimited text, gzip, Parquet, Arrow or `.xlsx`."""
+"""The one place where a file becomes columns: delimited text, gzip, Parquet, Arrow, `.xlsx` or NumPy."""
 
 import csv
 import gzip
 import io
+import zipfile
 import zlib
 from collections import Counter
 from dataclasses import dataclass
@@ -13,10 +14,11 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from zerorate.arrays import Integers
+from zerorate.arrays import Array, Integers
 from zerorate.errors import InputError, listing
 
-SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".arrow", ".xlsx")
+SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".arrow", ".xlsx", ".npz", ".npy")
+IDS_SUFFIX = ".ids.npy"  # the IDs of NAME.npy
 
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED_FOR_HEADER = 30
@@ -28,6 +30,7 @@ class Sheet:
 
     frame: pl.DataFrame
     lines: Integers | None  # where each row stands in a file that has lines
+    shape: tuple[int, ...] | None = None  # of one row of an array
 
 
 def same_name(first: str, second: str) -> bool:
@@ -49,6 +52,8 @@ def read_sheet(path: Path, id_column: str | None) -> Sheet:
                 return Sheet(
                     plain_types((pl.read_ipc if suffix == ".arrow" else pl.read_parquet)(file)), None
                 )
+        if suffix in (".npy", ".npz"):
+            return _read_array(path, id_column)
         content = path.read_bytes()
         if suffix == ".xlsx":
             return _read_workbook(path, content, id_column)
@@ -62,6 +67,31 @@ def read_sheet(path: Path, id_column: str | None) -> Sheet:
 def plain_types(frame: pl.DataFrame) -> pl.DataFrame:
     """Leave numbers as they are, and make all else trimmed text."""
     return frame.with_columns((~cs.numeric()).cast(pl.String).str.strip_chars().replace("", None))
+
+
+def array_columns(array: Array) -> dict[str, Array]:
+    return {f"x{index}": column for index, column in enumerate(array.reshape(len(array), -1).T)}
+
+
+def _read_array(path: Path, id_column: str | None) -> Sheet:
+    """An `.npz` holds the IDs and one other array. The IDs of an `.npy` lie in a file beside it."""
+    beside = path.with_name(path.stem + IDS_SUFFIX)
+    try:
+        arrays = dict(np.load(path)) if path.suffix.lower() == ".npz" else {"": np.load(path)}
+        arrays |= {"ids": np.load(beside)} if "" in arrays and beside.is_file() else {}
+    except (ValueError, TypeError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is not an array of numbers or text saved by NumPy.") from error
+    ids = [arrays.pop(key) for key in list(arrays) if key.lower() in ("id", "ids", id_column)]
+    if len(arrays) != 1 or not (values := arrays.popitem()[1]).ndim or not values.size:
+        raise InputError(f"{path} must hold one array of rows, besides their IDs.")
+    if id_column is not None and (len(ids) != 1 or ids[0].shape != values.shape[:1]):
+        raise InputError(
+            f"{path} needs one ID for each of its {len(values):,} rows: as 'ids' in an .npz, "
+            f"or in {beside.name}; or match rows by position with row_order = true."
+        )
+    named = {} if id_column is None else {id_column: ids[0]}
+    columns = array_columns(values.astype(np.float32) if values.dtype == np.float16 else values)
+    return Sheet(plain_types(pl.DataFrame(named | columns)), None, values.shape[1:] or None)
 
 
 def _read_workbook(path: Path, content: bytes, id_column: str | None) -> Sheet:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from zerorate.arrays import Integers, Mask
+from zerorate.arrays import Integers, Mask, Vector
 from zerorate.capacity import MOST_CLASSES, require_within
 from zerorate.errors import InputError, listing
 from zerorate.studies.schema import Labels
@@ -35,17 +35,18 @@ class Roster:
     group: Integers | None = None
     run: Integers | None = None
     time: Integers | None = None
+    values: Vector | None = None  # numeric labels; `labels` is then 0 where there is one
 
     @classmethod
-    def from_arrays(cls, **columns: Any) -> Self:
+    def from_arrays(cls, numeric: bool = False, **columns: Any) -> Self:
         """From arrays named `label`, `split`, `group`, `run` and `time`. Any may be None."""
         given = {role: np.asarray(values) for role, values in columns.items() if values is not None}
         if len({len(values) for values in given.values()}) > 1:
             raise InputError(f"The arrays {listing(given)} differ in length.")
-        return cls.from_table(Table.from_values("The labels", given))
+        return cls.from_table(Table.from_values("The labels", given), numeric=numeric)
 
     @classmethod
-    def from_table(cls, table: Table, label_column: str = "label") -> Self:
+    def from_table(cls, table: Table, label_column: str = "label", numeric: bool = False) -> Self:
         wanted = {role: label_column if role == "label" else role for role in _ROLES}
         found = {
             role: name for role in _ROLES for name in table.frame.columns if same_name(name, wanted[role])
@@ -55,13 +56,15 @@ class Roster:
                 f"{table.origin} has no column {label_column!r} among {listing(table.frame.columns)}; "
                 'in a study file, name it with label = "NAME" under [labels].'
             )
-        classes, labels = _labels(table, found["label"]) if "label" in found else ((), None)
+        classes, labels, values = (
+            _labels(table, found["label"], numeric) if "label" in found else ((), None, None)
+        )
         group, run = (_ranks(table, found[role]) if role in found else None for role in ("group", "run"))
         if group is not None and run is not None:  # each subject may have a run numbered 1
             run = np.unique(group * (run.max() + 1) + run, return_inverse=True)[1]
         test = _is_test(table, found["split"]) if "split" in found else None
         time = _times(table, found["time"]) if "time" in found else None
-        return cls(table.ids, classes, labels, test, group, run, time)
+        return cls(table.ids, classes, labels, test, group, run, time, values)
 
     @property
     def ordered(self) -> bool:
@@ -74,6 +77,10 @@ class Roster:
 
     def labels_of(self, rows: Integers) -> Integers:
         return np.full(len(rows), NO_LABEL) if self.labels is None else self.labels[rows]
+
+    def truth(self, rows: Integers) -> Vector:
+        """Numeric labels, or classes by number."""
+        return self.labels_of(rows).astype(np.int16) if self.values is None else self.values[rows]
 
     def label_names(self, labels: Integers) -> pl.Series:
         """The labels as typed, with null for none."""
@@ -101,8 +108,8 @@ class Roster:
         return replace(self, classes=classes, labels=renumbered[self.labels])
 
 
-def read_roster(source: Labels) -> Roster:
-    return Roster.from_table(read_table(source), source.label)
+def read_roster(source: Labels, numeric: bool = False) -> Roster:
+    return Roster.from_table(read_table(source), source.label, numeric)
 
 
 def _naturally_sorted(names: Iterable[str]) -> list[str]:
@@ -119,14 +126,20 @@ def _natural_ranks(text: pl.Series) -> Integers:
     return padded.rank("dense").cast(pl.Int64).to_numpy() - 1
 
 
-def _labels(table: Table, column: str) -> tuple[tuple[str, ...], Integers]:
+def _labels(table: Table, column: str, numeric: bool) -> tuple[tuple[str, ...], Integers, Vector | None]:
+    if numeric:
+        values = cells.numbers(table, [column], np.arange(table.ids.count))[:, 0]
+        return (), np.where(np.isnan(values), NO_LABEL, 0), values
     text = cells.words(table, column)
     names = text.filter(text != "").unique()
     require_within(
-        len(names), MOST_CLASSES, f"{table.origin} has {{}} different labels", "check that it holds classes"
+        len(names),
+        MOST_CLASSES,
+        f"{table.origin} has {{}} different labels",
+        "for numbers, use --task regress",
     )
     classes = tuple(_naturally_sorted(names))
-    return classes, cells.codes(text, classes)
+    return classes, cells.codes(text, classes), None
 
 
 def _require_all(table: Table, column: str, good: pl.Series, expected: str) -> None:

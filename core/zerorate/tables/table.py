@@ -1,5 +1,6 @@
 """A party's rows, sorted by ID."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ import polars as pl
 from zerorate.arrays import Integers
 from zerorate.errors import InputError, listing
 from zerorate.studies.schema import Source
-from zerorate.tables.files import Sheet, plain_types, read_sheet, same_name
+from zerorate.tables.files import Sheet, array_columns, plain_types, read_sheet, same_name
 from zerorate.tables.ids import Ids, canonical_order
 
 
@@ -25,15 +26,16 @@ class Table:
     lines: Integers | None = None
     categorical: tuple[str, ...] = ()
     symbols: tuple[str, ...] | None = None
+    shape: tuple[int, ...] | None = None  # of one row, if it is an image or a window of signal
 
     @classmethod
     def from_values(cls, origin: str, values: Any) -> Self:
         """An array or a data frame, whose rows are numbered in their order."""
+        shape = None
         if not isinstance(values, pl.DataFrame | dict):
-            array = np.asarray(values)
-            values = {f"x{index}": column for index, column in enumerate(array.reshape(len(array), -1).T)}
+            shape, values = np.shape(values)[1:], array_columns(np.asarray(values))
         frame = plain_types(pl.DataFrame(values, strict=False))
-        return cls(origin, Ids(frame.height), frame)
+        return cls(origin, Ids(frame.height), frame, shape=shape or None)
 
     def column(self, name: str, rows: Integers | None = None) -> pl.Series:
         self.require_columns([name])
@@ -69,7 +71,12 @@ def read_table(source: Source) -> Table:
         table.require_columns(source.columns)
         table = replace(table, frame=pl.DataFrame([table.column(name) for name in source.columns]))
     table.require_columns(source.categorical)
-    return replace(table, categorical=source.categorical, symbols=source.symbols)
+    shape = source.shape or (sheet.shape if source.columns is None else None)
+    if shape is not None and math.prod(shape) != table.frame.width:
+        raise InputError(
+            f"{source.data} has {table.frame.width:,} columns, which is not the shape {list(shape)}."
+        )
+    return replace(table, categorical=source.categorical, symbols=source.symbols, shape=shape)
 
 
 def _sorted_by_id(path: Path, sheet: Sheet, id_column: str) -> Table:

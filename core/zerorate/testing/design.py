@@ -10,12 +10,13 @@ from pydantic import Field
 
 from zerorate.arrays import Integers, Matrix
 from zerorate.classification.heads import Examples
-from zerorate.classification.mixing import accuracies_alone, features_of_columns
+from zerorate.classification.mixing import features_of_columns
 from zerorate.errors import InputError, suggestion
 from zerorate.federation.columns import DesignRows, gather_columns
 from zerorate.federation.features import Features, install
 from zerorate.federation.nodes import Nodes
 from zerorate.federation.split import UsedRows
+from zerorate.federation.worth import worth_of
 from zerorate.linalg import one_thread
 from zerorate.models.model import Model
 from zerorate.models.rows import RowLaw
@@ -104,16 +105,18 @@ def design_from_data(
         raise InputError(f"The null {null!r} is not a label; {suggestion(null, roster.classes)}")
     roster = roster if null is None else roster.with_classes((null,))
     stretch = max(_STRETCH, 4 * min(settings.rows or 1, DESIGN_ROWS)) if roster.ordered else 1
-    rows = gather_columns(nodes, roster, budgets, DESIGN_ROWS, stretch, settings.seed)
+    rows = gather_columns(nodes, roster, budgets, settings, DESIGN_ROWS, stretch)
     if null is not None and rows.classes[0] != null:
         raise InputError(f"No training row has the null label {null!r}.")
     announce("Solving for the features")
     started = time.perf_counter()
     evidence, bits = _held_out(roster, rows, budgets, settings.seed), bits_of(budgets)
-    summary = rows.report | _held_out_exponents(evidence) | {"solve_seconds": time.perf_counter() - started}
-    summary |= accuracies_alone(rows, 1 / np.bincount(rows.labels)[rows.labels])
+    summary = (
+        rows.report | _held_out_exponents(evidence, rows) | {"solve_seconds": time.perf_counter() - started}
+    )
+    summary |= worth_of(rows, 1 / np.bincount(rows.labels)[rows.labels])
     plan = evidence.plan(settings, bits)
-    features = install(nodes, evidence.mixing, rows.drafts)
+    features = rows.install(nodes, evidence.mixing)
     return Tester(features, evidence, null is not None, bits, settings, plan, rows.used, summary)
 
 
@@ -141,7 +144,7 @@ def _held_out(roster: Roster, rows: DesignRows, budgets: Mapping[str, Budget], s
             }
         weights = 1 / np.bincount(labels[chosen])[labels[chosen]]
         examples = Examples(columns[chosen], labels[chosen], weights, len(rows.classes))
-        return features_of_columns(rows.columns, examples, budgets, seed).mixing
+        return features_of_columns(examples, {name: budgets[name].dims for name in rows.columns}, seed).mixing
 
     return HeldOutRows(
         rows.classes,
@@ -160,7 +163,7 @@ def _laws(columns: Matrix, labels: Integers) -> list[RowLaw]:
     return RowLaw.of_samples([columns[labels == label].astype(np.float64) for label in (0, 1)])
 
 
-def _held_out_exponents(evidence: HeldOutRows) -> Report:
+def _held_out_exponents(evidence: HeldOutRows, rows: DesignRows) -> Report:
     """For two hypotheses: the exponent that rows would give if they were independent, on held-out rows."""
     if len(evidence.hypotheses) > 2:
         return {}
@@ -170,8 +173,5 @@ def _held_out_exponents(evidence: HeldOutRows) -> Report:
             list(mixing.values())
         )
 
-    def exponent(values: Matrix) -> float:
-        return solve_binary(*_laws(values, evidence.labels)).exponent
-
-    alone = {name: exponent(evidence.columns[:, [index]]) for index, name in enumerate(evidence.mixing)}
-    return {"exponent": exponent(sums), "single_node_exponents": alone}
+    alone = {name: solve_binary(*_laws(own, rows.labels)).exponent for name, own in rows.first.items()}
+    return {"exponent": solve_binary(*_laws(sums, evidence.labels)).exponent, "single_node_exponents": alone}

@@ -1,0 +1,36 @@
+"""The nodes' held-out features, which the center keeps so that it can make a rule for any set of nodes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from zerorate.arrays import Integers, Matrix, Vector
+from zerorate.errors import InputError, suggestion
+from zerorate.quantise import Quantiser
+
+
+@dataclass(frozen=True)
+class Sample:
+    features: dict[str, Matrix]
+    bits: dict[str, int]
+    truth: Vector  # classes by number, or numeric labels
+    weights: Vector
+    folds: Integers
+
+    def quantisers(self, bits: int | None = None) -> dict[str, Quantiser]:
+        return {
+            name: Quantiser.fit(values, bits or self.bits[name]) for name, values in self.features.items()
+        }
+
+    def received(self) -> Matrix:
+        """The stacked features as they arrive."""
+        return np.hstack([own.round(self.features[name]) for name, own in self.quantisers().items()])
+
+    def without(self, absent: Iterable[str], known: Mapping[str, object]) -> Self:
+        for name in set(absent) - known.keys():
+            raise InputError(f"The design has no node {name!r}; {suggestion(name, known)}")
+        if not (features := {name: values for name, values in self.features.items() if name not in absent}):
+            raise InputError("No node that sends anything would be left.")
+        return replace(self, features=features)
