@@ -15,17 +15,20 @@ from zerorate.federation.joint import JOINT_LEARNERS
 from zerorate.federation.memory import MemoryNodes
 from zerorate.learners.catalogue import needs_shape
 from zerorate.learners.registry import register_from_files
+from zerorate.models.catalogue import build_model
 from zerorate.models.table import TableModel
+from zerorate.progress import announce
 from zerorate.regression.design import Regressor
 from zerorate.regression.inference import predict_numbers
-from zerorate.report import Report
-from zerorate.studies.schema import Budget, Study
+from zerorate.report import Report, merged
+from zerorate.studies.schema import Budget, EstimationStudy, Study
 from zerorate.studies.settings import Settings
 from zerorate.tables.ids import Ids
 from zerorate.tables.roster import read_roster
 from zerorate.tables.table import Table, read_table
 from zerorate.testing.inference import decide_rows
 from zerorate_simulations.pooled import design_in_memory
+from zerorate_simulations.processes import in_background
 
 _SCORES = (
     "accuracy",
@@ -38,6 +41,29 @@ _SCORES = (
     "mean_delay",
     "changes_detected",
 )
+
+
+def baselines_of(study: Study, settings: Settings, designed: Report) -> Report:
+    """The best node is chosen on held-out training rows. A model has its limits in their place."""
+    if isinstance(study, EstimationStudy):
+        return _risks_at(study, designed["design_theta"] if study.has_files else study.model.theta, settings)
+    if study.model is not None:
+        model = build_model(study) if study.task == "classify" else None
+        return _best_accuracies(model) if isinstance(model, TableModel) else {}
+    announce("Scoring the baselines: all columns pooled, and the best single node")
+    best = max(designed["worth"], key=lambda name: designed["worth"][name]["alone"])
+    unlimited = dict.fromkeys(("bits", "design_bytes", "total_dims", "total_bits"))
+    settings = settings.model_copy(update=unlimited | {"rows": designed.get("rows"), "without": ()})
+    common, report = designed["alignment"]["rows"], {"best_node": best}
+    with (
+        in_background(score_columns, study, study.node_names, settings, common) as pooled,
+        in_background(score_columns, study, (best,), settings, common) as alone,
+    ):
+        for prefix, scores in (("pooled_", pooled()), ("best_node_", alone())):
+            report = merged(
+                report, {key if key == "notes" else prefix + key: value for key, value in scores.items()}
+            )
+    return report
 
 
 def score_columns(study: Study, names: Sequence[str], settings: Settings, common_rows: int) -> Report:
@@ -70,7 +96,7 @@ def score_columns(study: Study, names: Sequence[str], settings: Settings, common
     return {key: report[key] for key in _SCORES if key in report}
 
 
-def best_accuracies(model: TableModel) -> Report:
+def _best_accuracies(model: TableModel) -> Report:
     """The accuracy of Bayes' rule on whole rows, and on the best single node's symbol."""
 
     def accuracy(node: str | None) -> float:
@@ -80,7 +106,7 @@ def best_accuracies(model: TableModel) -> Report:
     return {"pooled_accuracy": accuracy(None), "best_node": best, "best_node_accuracy": accuracy(best)}
 
 
-def risks_at(study: Study, theta: Any, settings: Settings) -> Report:
+def _risks_at(study: Study, theta: Any, settings: Settings) -> Report:
     """The limits at the true θ of drawn rows, or at the estimate from real ones."""
     family = build_family(study, settings.seed)
     found = limits(family, family.point(theta), settings.budgets(study), settings)

@@ -1,7 +1,5 @@
 """`design`, `infer` and `simulate`, with one process for each node."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +9,6 @@ from zerorate.estimation.catalogue import build_family
 from zerorate.estimation.design import Estimator
 from zerorate.federation.joint import JOINT_LEARNERS
 from zerorate.models.catalogue import build_model
-from zerorate.models.table import TableModel
 from zerorate.progress import announce
 from zerorate.regression.design import Regressor
 from zerorate.report import Inference, Report, merged
@@ -20,7 +17,7 @@ from zerorate.studies.settings import Settings
 from zerorate_protocol.ledger import Ledger
 from zerorate_server.store import load_design
 from zerorate_simulations import trials
-from zerorate_simulations.baselines import best_accuracies, risks_at, score_columns
+from zerorate_simulations.baselines import baselines_of
 from zerorate_simulations.federation import LocalFederation, local_federation
 from zerorate_simulations.outputs import publish_design, require_writable, write_predictions
 from zerorate_simulations.pooled import design_jointly
@@ -57,12 +54,12 @@ def simulate(study: Study, settings: Settings, out: Path | None = None) -> Infer
         require_writable(out)
     with local_federation(study) as federation:
         designed = _design(federation, settings)
-        with _baselines(study, settings, designed) as baselines:
-            inference = _infer(federation, settings, draw_by_class=True)
-            report = merged(merged(designed, inference.report), baselines())
+        inference = _infer(federation, settings, draw_by_class=True)
         if out is not None:
             publish_design(federation.run, out, designed["design"])
             write_predictions(inference.predictions, out)
+    # The nodes have ended by now, so the baselines do not add to their memory.
+    report = merged(merged(designed, inference.report), baselines_of(study, settings, designed))
     ledger = Ledger()
     ledger.add(designed)
     ledger.add(inference.report)
@@ -146,40 +143,3 @@ def _run_trials(federation: LocalFederation, settings: Settings) -> Inference:
         return trials.score_classified(infer_on(streams), made, streams)
     streams = trials.testing_streams(made.plan_for(settings), len(names), settings)
     return trials.score_tested(infer_on(streams), made, settings)
-
-
-@contextmanager
-def _baselines(study: Study, settings: Settings, designed: Report) -> Iterator[Callable[[], Report]]:
-    """The best node is chosen on held-out training rows. A model has its limits in their place."""
-    if isinstance(study, EstimationStudy):
-        theta = designed["design_theta"] if study.has_files else study.model.theta
-        with in_background(risks_at, study, theta, settings) as risks:
-            yield risks
-        return
-    if study.model is not None:
-        model = build_model(study) if study.task == "classify" else None
-        yield lambda: best_accuracies(model) if isinstance(model, TableModel) else {}
-        return
-    best, common = (
-        max(designed["worth"], key=lambda name: designed["worth"][name]["alone"]),
-        designed["alignment"]["rows"],
-    )
-    unlimited = dict.fromkeys(("bits", "design_bytes", "total_dims", "total_bits"))
-    settings = settings.model_copy(update=unlimited | {"rows": designed.get("rows"), "without": ()})
-    with ExitStack() as stack:
-        waiting = {
-            key: stack.enter_context(in_background(score_columns, study, names, settings, common))
-            for key, names in (("pooled", study.node_names), ("best_node", (best,)))
-        }
-
-        def collect() -> Report:
-            announce("Scoring the baselines: all columns pooled, and the best single node")
-            report: Report = {"best_node": best}
-            for key, result in waiting.items():
-                report = merged(
-                    report,
-                    {name if name == "notes" else f"{key}_{name}": value for name, value in result().items()},
-                )
-            return report
-
-        yield collect

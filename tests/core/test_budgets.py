@@ -124,7 +124,7 @@ def test_an_absent_node_is_refused_unless_asked_for_and_then_has_its_own_stated_
     with pytest.raises(InputError, match="node 'b'"):
         designed.predict(views)
     report = designed.predict(views, labels, without=["b"]).report
-    assert report["absent"] == ["b"]
+    assert (report["absent"], report["dims"]["b"]) == (["b"], 0)
     assert report["accuracy"] == pytest.approx(report["stated_accuracy"], abs=0.02)
     assert report["stated_accuracy"] < whole["stated_accuracy"] - 0.02
 

@@ -53,6 +53,7 @@ def gather_rows(
     }
     if settings.without:
         report["absent"] = list(settings.without)
+        report["dims"] = design.features.dims | dict.fromkeys(settings.without, 0)
         report["notes"].append(
             f"These predictions were made without {listing(settings.without)}, by a rule for the rest."
         )
