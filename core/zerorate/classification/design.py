@@ -119,8 +119,7 @@ def design_from_table(
     bits = {name: budget.bits or DEFAULT_BITS for name, budget in budgets.items()}
     sample = Sample(features, bits, labels, np.ones(DESIGN_ROWS), deal_rows(labels, settings.seed))
     features, labels = at(cases)
-    received = np.hstack([own.round(features[name]) for name, own in sample.quantisers().items()])
-    examples = Examples(received, labels, weights, len(model.hypotheses))
+    examples = Examples(sample.received(features), labels, weights, len(model.hypotheses))
     fitted = {"softmax": fit_softmax(examples, 1e-8), "mcr": fit_mcr(examples.moments())}
     accuracies = {name: examples.accuracy(head.scores(examples.features)) for name, head in fitted.items()}
     heads = Heads(fitted, accuracies, max(accuracies, key=accuracies.__getitem__))

@@ -8,9 +8,8 @@ import numpy as np
 
 from zerorate.arrays import Array, Matrix, Vector, chunks
 from zerorate.ascent import Regression
-from zerorate.capacity import MOST_MODEL_COLUMNS, require_within
 from zerorate.estimation.family import Family, Local
-from zerorate.models.bases import Basis, Indicators
+from zerorate.models.bases import Basis, Indicators, checked_width
 
 DRAWS = 400_000
 
@@ -31,10 +30,7 @@ class ContinuousFamily(Family):
     ) -> Local:
         """A stream draws the same random numbers at every θ, so that its moments vary smoothly."""
         generator, count = np.random.default_rng([self.seed, 5, stream]), len(theta)
-        width = sum(len(basis.constant) for basis in bases.values())
-        require_within(
-            width, MOST_MODEL_COLUMNS, "The nodes' variables need {} columns", "use fewer variables"
-        )
+        width = checked_width(bases.values())
         origin, total, products = np.zeros(()), np.zeros(()), np.zeros(())
         for chunk in chunks(self.draws, _VALUES_AT_A_TIME // (width + count)):
             rows = self.draw(theta, chunk.stop - chunk.start, generator)

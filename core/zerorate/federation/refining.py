@@ -90,11 +90,14 @@ def refine_columns(
         announce(f"Round {rounds + 1}: nodes are learning what is still unexplained")
         replies, added = exchange.gather(requests)
         drafts = {name: reply.draft for name, reply in replies.items()}
-        if not added or not _gained(
-            losses, (candidate := blended([*members, *added.items()]))[1], weights, folds
-        ):
+        if not added:
             break
-        members, (found, losses, residuals), rounds = [*members, *added.items()], candidate, rounds + 1
+        extended = [*members, *added.items()]
+        candidate, lower, remaining = blended(extended)
+        if not _gained(losses, lower, weights, folds):
+            break
+        members, found, losses, residuals = extended, candidate, lower, remaining
+        rounds += 1
     if rounds == 1:
         return Refined(dict(first), dict.fromkeys(first, np.eye(exchange.shape[1])), drafts, 1)
     own = {name: [index for index, (owner, _) in enumerate(members) if owner == name] for name in first}

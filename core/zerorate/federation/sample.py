@@ -24,9 +24,10 @@ class Sample:
             name: Quantiser.fit(values, bits or self.bits[name]) for name, values in self.features.items()
         }
 
-    def received(self) -> Matrix:
-        """The stacked features as they arrive."""
-        return np.hstack([own.round(self.features[name]) for name, own in self.quantisers().items()])
+    def received(self, features: Mapping[str, Matrix] | None = None) -> Matrix:
+        """The stacked features, by default the sample's own, as they arrive."""
+        features = features or self.features
+        return np.hstack([own.round(features[name]) for name, own in self.quantisers().items()])
 
     def without(self, absent: Iterable[str], known: Mapping[str, object]) -> Self:
         for name in set(absent) - known.keys():

@@ -27,7 +27,8 @@ def worth_of(rows: DesignRows, weights: Vector) -> Report:
 
     members = list(rows.columns.values())
     blend = fit_blend(members, rows.targets, signed=True, weights=weights)
-    scores, worth = blend.scores(members), {}
+    scores = blend.scores(members)
+    together, worth = quality(scores), {}
     for share, (name, own) in zip(blend.shares, rows.columns.items(), strict=True):
         # Among many nodes a refit changes little, and their number would be squared in the time.
         others = {other: matrix for other, matrix in rows.columns.items() if other != name}
@@ -38,6 +39,6 @@ def worth_of(rows: DesignRows, weights: Vector) -> Report:
         )
         worth[name] = {
             "alone": quality(fitted({name: rows.first[name]})),
-            "lost_without": quality(scores) - quality(rest),
+            "lost_without": together - quality(rest),
         }
     return {"worth": worth}

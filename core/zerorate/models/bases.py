@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal, Self
@@ -10,6 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from zerorate.arrays import Integers, Matrix, Vector
+from zerorate.capacity import MOST_MODEL_COLUMNS, require_within
 from zerorate.errors import InputError, listing
 from zerorate.tables import cells
 from zerorate.tables.table import Table
@@ -191,3 +193,10 @@ class Network(_OfNumbers):
 
 
 Basis = Indicators | Polynomial | Splines | Network
+
+
+def checked_width(bases: Iterable[Basis]) -> int:
+    """The columns of all nodes together, refused if they are too many for the solvers."""
+    width = sum(len(basis.constant) for basis in bases)
+    require_within(width, MOST_MODEL_COLUMNS, "The nodes' variables need {} columns", "use fewer variables")
+    return width

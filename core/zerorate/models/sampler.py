@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from zerorate.arrays import Array, Matrix
-from zerorate.capacity import MOST_MODEL_COLUMNS, MOST_SAMPLED_VALUES, require_within
+from zerorate.capacity import MOST_SAMPLED_VALUES, require_within
 from zerorate.errors import InputError, listing
-from zerorate.models.bases import Splines
+from zerorate.models.bases import Splines, checked_width
 from zerorate.models.model import Model, normalised_priors, numeric_array
 from zerorate.models.rows import RowLaw
 
@@ -75,11 +75,7 @@ class SamplerModel(Model):
 
     @cached_property
     def _count(self) -> int:
-        width = sum(len(basis.constant) for basis in self.bases.values())
-        require_within(
-            width, MOST_MODEL_COLUMNS, "The nodes' variables need {} columns", "use fewer variables"
-        )
-        values = width * len(self.hypotheses)
+        values = checked_width(self.bases.values()) * len(self.hypotheses)
         count = self.draws or min(max(_VALUES_WANTED // values, _FEWEST_DRAWS), _MOST_DRAWS)
         require_within(count * values, MOST_SAMPLED_VALUES, "The draws fill {} cells", "lower draws")
         return count

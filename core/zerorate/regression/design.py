@@ -65,8 +65,7 @@ def design_regressor(
     samples = [
         _spend(rows, roster.truth(rows.rows), budgets, total, bits) for total, bits in ways_to_spend(settings)
     ]
-    sample = min(samples, key=lambda own: _fit_head(own)[1])
-    head, rmse = _fit_head(sample)
+    (head, rmse), sample = min(((_fit_head(own), own) for own in samples), key=lambda tried: tried[0][1])
     report = rows.report | worth_of(rows, rows.weights) | {"bits": sample.bits, "stated_rmse": rmse}
     report |= {"dims": {name: int(name in sample.features) for name in nodes.names}}
     features = rows.install(nodes, dict.fromkeys(sample.features, np.ones((1, 1))))
