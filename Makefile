@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint proto
+.PHONY: install demo test test-namespaces lint proto
 
 install: .venv/.installed
 
@@ -15,6 +15,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+test-namespaces: install
+	$(BIN)/pytest --namespaces tests/deployment/test_results.py tests/deployment/test_faults.py
 
 lint: install
 	$(BIN)/ruff check

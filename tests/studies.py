@@ -81,3 +81,13 @@ def mistake(*arguments, status=2, **options):
     (line,) = [line for line in done.stderr.splitlines() if " s  " not in line]
     assert line.startswith("Error: ")
     return line
+
+
+def three_nodes(folder, rows=600):
+    """`blobs` in time order, with a third node that lacks some rows and has others."""
+    frames = blobs(rows)
+    order = np.argsort(np.arange(rows) % 3, kind="stable")
+    frames["labels"] = frames["labels"].with_columns(time=np.argsort(order))
+    noise = np.random.default_rng(1).normal(size=rows + 5).round(4)
+    extra = pl.DataFrame({"id": [f"r{index}" for index in range(rows + 5)], "w": noise})
+    return write(folder, frames | {"third": extra[2:].reverse()})

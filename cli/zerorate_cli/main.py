@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from zerorate.errors import InputError, ZerorateError
+from zerorate_cli import deployment
 from zerorate_cli import options as o
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ def simulate(
     learner: o.Learner = None,
     design_bytes: o.DesignBytes = None,
     design_rounds: o.DesignRounds = None,
+    design_rows: o.DesignRows = None,
     rows: o.Rows = None,
     rule: o.Rule = None,
     error: o.Error = None,
@@ -85,6 +87,8 @@ def limits(
 def design(
     study: o.StudyName,
     out: Annotated[Path, Option(metavar="RUN", help="The folder that keeps the design.")],
+    via: o.Via = None,
+    table: o.Table = None,
     task: o.Task = None,
     dims: o.Dims = None,
     bits: o.Bits = None,
@@ -93,6 +97,7 @@ def design(
     learner: o.Learner = None,
     design_bytes: o.DesignBytes = None,
     design_rounds: o.DesignRounds = None,
+    design_rows: o.DesignRows = None,
     rows: o.Rows = None,
     rule: o.Rule = None,
     error: o.Error = None,
@@ -106,20 +111,30 @@ def design(
     json: o.Json = False,
 ) -> None:
     """Give each node its feature, and store the design."""
-    loaded, settings = _prepare(locals(), processes=True)
+    loaded, settings = _prepare(locals(), processes=via is None)
     from zerorate_cli.terminal import progress, show
-    from zerorate_simulations import runs
 
     with progress():
-        report = runs.design(loaded, settings, out)
+        if via is None:
+            from zerorate_simulations import runs
+
+            report = runs.design(loaded, settings, out)
+        else:
+            from zerorate_server.deployment import runs as deployed
+
+            report = deployed.design(via, loaded, settings, out, table)
     show(report, json, f"The design is in {out}.")
 
 
 @app.command()
 def infer(
     run: o.Run,
-    study: o.StudyName,
     out: Annotated[Path, Option(help="The folder for predictions.csv.")],
+    study: Annotated[
+        str | None, Argument(metavar="[STUDY]", help="With --via, only for labels or a model.")
+    ] = None,
+    via: o.Via = None,
+    table: o.Table = None,
     task: o.Task = None,
     bits: o.Bits = None,
     rows: o.Rows = None,
@@ -135,25 +150,50 @@ def infer(
     json: o.Json = False,
 ) -> None:
     """Decide on a study's test rows, or on all if it has no labels. Flags default to the design's."""
-    loaded, settings = _prepare(locals(), processes=True)
+    if via is None and study is None:
+        raise InputError(
+            "Give a STUDY to run on this machine, or --via DIR/center to use a deployment's tables."
+        )
+    loaded, settings = _prepare(locals(), processes=via is None) if study else (None, _settings(locals()))
     from zerorate_cli.terminal import progress, show
     from zerorate_server.store import load_design
-    from zerorate_simulations import runs
 
     if task is not None and task != (designed := load_design(run).design.task):
         raise InputError(f"The design in {run} is for the task {designed!r}, not {task!r}.")
     with progress():
-        report = runs.infer(run, loaded, settings, out).report
+        if via is not None:
+            from zerorate_server.deployment import runs as deployed
+
+            report = deployed.infer(via, run, loaded, settings, out, table).report
+        elif loaded is not None:
+            from zerorate_simulations import runs
+
+            report = runs.infer(run, loaded, settings, out).report
     show(report, json, f"The decisions are in {out / 'predictions.csv'}.")
 
 
-def _prepare(flags: dict[str, Any], *, processes: bool) -> tuple["Study", "Settings"]:
-    from zerorate.studies.loading import load_study, make_settings
+app.add_typer(deployment.app)
+
+
+def _settings(flags: dict[str, Any]) -> "Settings":
+    from zerorate.studies.loading import make_settings
     from zerorate.studies.settings import Settings
+
+    return make_settings(**{key: value for key, value in flags.items() if key in Settings.model_fields})
+
+
+def _prepare(flags: dict[str, Any], *, processes: bool) -> tuple["Study", "Settings"]:
+    from zerorate.studies.loading import load_study
     from zerorate_simulations.examples import locate
 
-    settings = make_settings(**{key: value for key, value in flags.items() if key in Settings.model_fields})
-    study = load_study(locate(flags["study"]), flags.get("task"), flags.get("null"))
+    settings, remote = _settings(flags), None
+    if flags.get("via") is not None:
+        from zerorate_server.deployment.members import Members
+
+        remote = list(Members.load(flags["via"]).nodes)
+    elif flags.get("table") is not None:
+        raise InputError("--table names a table that deployed nodes offer, so it needs --via DIR/center.")
+    study = load_study(locate(flags["study"]), flags.get("task"), flags.get("null"), remote)
     if processes:
         from zerorate_simulations.processes import warm_up
 
@@ -164,7 +204,7 @@ def _prepare(flags: dict[str, Any], *, processes: bool) -> tuple["Study", "Setti
 def main() -> None:
     signal.signal(
         signal.SIGTERM, lambda number, _: sys.exit(128 + number)
-    )  # so that children and files are cleared
+    )  # so children and files are cleared
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()

@@ -21,6 +21,12 @@ Task = Annotated[
 ]
 Seed = Annotated[int | None, Option(help="The same seed gives the same result. Default: 0.")]
 Timeout = Annotated[float | None, Option(help="Seconds that a node may take to answer. Default: 300.")]
+Via = Annotated[
+    Path | None, Option(metavar="DIR/center", help="Use this running center's nodes, not local processes.")
+]
+Table = Annotated[
+    str | None, Option(metavar="NAME", help="With --via: the table that nodes offer as --data NAME=FILE.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 Dims = Annotated[int | None, Option(help="The most numbers for one decision.", rich_help_panel=_BUDGET)]
@@ -52,6 +58,12 @@ DesignBytes = Annotated[
 ]
 DesignRounds = Annotated[
     int | None, Option(help="The most rounds of learning. Default: 6.", rich_help_panel=_BUDGET)
+]
+DesignRows = Annotated[
+    int | None,
+    Option(
+        help="The most rows that nodes return columns for. Default: 4,000 to 20,000.", rich_help_panel=_BUDGET
+    ),
 ]
 Without = Annotated[
     list[str] | None, Option(metavar="NODE", help="Predict with this node absent. May be repeated.")

@@ -288,5 +288,7 @@ def _traffic(report: Report) -> Iterator[Section]:
     phases = {phase: sizes for phase, sizes in report["bytes"].items() if sizes["up"]}
     rows = [[phase, size(s["up"]), size(s["down"]), size(s["up"] + s["down"])] for phase, s in phases.items()]
     yield [["bytes", "to the center", "to the nodes", "in all"], *rows]
+    if report.get("wire_bytes") is not None:
+        yield f"With Flower, TLS and TCP around them, {size(report['wire_bytes'])} crossed the network."
     if "bits_per_decision" in report:
         yield f"One decision takes {report['bits_per_decision']:,.0f} bits from all nodes together."

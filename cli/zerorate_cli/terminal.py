@@ -6,7 +6,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 from rich.console import Console
 from rich.table import Table
@@ -14,6 +14,8 @@ from rich.table import Table
 from zerorate.progress import LOGGER
 from zerorate_cli.sections import Rows, sections
 from zerorate_cli.text import printable
+
+_DESIGNS_SHOWN = 2
 
 
 def _console(*, stderr: bool = False) -> Console:
@@ -58,10 +60,55 @@ def show(report: dict[str, Any], as_json: bool, closing: str | None = None) -> N
         console.print(printable(line), soft_wrap=True)
 
 
-def _table(rows: Rows) -> Table:
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line))
+
+
+def show_status(status: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(status))
+        return
+    connected = sum(node["connected"] for node in status["nodes"].values())
+    busy = ", and a run is under way" if status["busy"] else ""
+    say(
+        f"The center at {status['address']} has {connected} of {len(status['nodes'])} nodes connected{busy}.",
+        "",
+    )
+    rows = [["node", "state", "tables", "designs, newest first"]]
+    for name, node in status["nodes"].items():
+        designs, state = node.get("designs", ()), "connected" if node["connected"] else "away"
+        more = f" and {len(designs) - _DESIGNS_SHOWN} more" * (len(designs) > _DESIGNS_SHOWN)
+        rows.append(
+            [name, state, " ".join(node.get("tables", ())), " ".join(designs[:_DESIGNS_SHOWN]) + more]
+        )
+    _console().print(_table(rows + [[name, "revoked", "", ""] for name in status["revoked"]], "left"))
+    say(
+        *(
+            f"Node {n!r} was refused: {node['refusal']}."
+            for n, node in status["nodes"].items()
+            if node["refusal"]
+        )
+    )
+
+
+class _Printable(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return printable(super().formatMessage(record))
+
+
+def log_to_terminal() -> None:
+    """For a command that stays up: a dated line on standard error for each event."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Printable("%(asctime)s  %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.getLogger("zerorate").addHandler(handler)
+    logging.getLogger("zerorate").setLevel(logging.INFO)
+
+
+def _table(rows: Rows, justify: Literal["left", "right"] = "right") -> Table:
     table = Table(box=None, pad_edge=False)
     for index, heading in enumerate(rows[0]):
-        table.add_column(printable(heading), justify="right" if index else "left", overflow="fold")
+        table.add_column(printable(heading), justify=justify if index else "left", overflow="fold")
     for row in rows[1:]:
         table.add_row(*map(printable, row))
     return table

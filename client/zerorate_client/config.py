@@ -13,6 +13,11 @@ class NodeConfig(Section):
     name: str
     tables: dict[str, Source]
     designs: Path  # the node's part of each design
-    scratch: Path  # lists of rows, drafts, and the log
+    scratch: Path  # lists of rows, and drafts
     learners: dict[str, str] = Field(default_factory=dict)  # "FILE.py:FUNCTION" by name
     folder: Path = Path()  # where their files lie
+    deployed: bool = False  # then `folder` holds a policy, its accounts and the logs
+
+    @property
+    def logs(self) -> Path:
+        return self.folder if self.deployed else self.scratch

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from zerorate import storage
-from zerorate.federation.node import Part
+from zerorate.federation.node import NamedRows, Part, SelectedRows
+from zerorate.federation.proposals import Draft
 from zerorate_client.config import NodeConfig
 
 Record = TypeVar("Record")
@@ -32,3 +33,14 @@ class FolderStore:
 
     def drop(self, kind: type, key: bytes) -> None:
         storage.remove(self._path(kind, key))
+
+    def clear_scratch(self) -> None:
+        for kind in (NamedRows, SelectedRows, Draft):
+            for path in self._config.scratch.glob(f"{kind.__name__.lower()}-*"):
+                path.unlink()
+
+    def designs(self) -> list[str]:
+        """The IDs of those that it holds, newest first."""
+        paths = self._config.designs.glob(part_path(Path(), "*").name)
+        newest = sorted(paths, key=lambda path: path.stat().st_mtime_ns, reverse=True)
+        return [path.stem.removeprefix("part-") for path in newest]

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from enum import StrEnum
 
 _MOST_NAMES_SHOWN = 8
 
@@ -18,14 +19,29 @@ class NodeError(ZerorateError):
     """A node failed, stayed silent or sent a reply that cannot be used."""
 
 
+class FaultKind(StrEnum):
+    """All that the center is told of a node's fault, besides a reference to its log."""
+
+    VERSION = "other protocol version"
+    MALFORMED = "malformed request"
+    STATE = "unknown design or rows"
+    TABLE = "unknown table"
+    DATA = "unusable data"
+    FILE = "file not accessible"
+    POLICY = "policy"  # followed by the limit, as "policy: fewest_rows = 16"
+    INTERNAL = "internal error"
+
+
 class NodeFaultError(NodeError):
     """A node reported a fault, and kept the details in its own log under `reference`."""
 
     def __init__(self, node: str, kind: str, reference: str) -> None:
-        super().__init__(f"Node {node!r} reported a fault ({kind}); see entry {reference} in its log.")
+        super().__init__(
+            f"Node {node!r} reported a fault ({kind:.80}); see entry {reference:.16} in its log."
+        )
         self.node = node
-        self.kind = kind
-        self.reference = reference
+        self.kind, _, self.limit = kind[:80].partition(": ")
+        self.reference = reference[:16]
 
 
 def listing(names: Iterable[object]) -> str:

@@ -1,6 +1,8 @@
 """Our bytes inside a Flower message. A `ConfigRecord` adds the least around them."""
 
-from flwr.app import ConfigRecord, MessageType, RecordDict
+from flwr.app import ConfigRecord, Message, MessageType, RecordDict
+from flwr.common.serde import message_from_proto, message_to_proto
+from flwr.proto.message_pb2 import Message as ProtoMessage
 
 from zerorate_protocol.errors import ProtocolError
 from zerorate_protocol.ledger import Phase
@@ -23,3 +25,11 @@ def unwrap(content: RecordDict) -> bytes:
     if not isinstance(encoded, bytes):
         raise ProtocolError("a Flower message holds no zerorate message")
     return encoded
+
+
+def to_bytes(message: Message) -> bytes:
+    return message_to_proto(message).SerializeToString()
+
+
+def from_bytes(content: bytes) -> Message:
+    return message_from_proto(ProtoMessage.FromString(content))

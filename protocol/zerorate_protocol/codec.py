@@ -25,6 +25,7 @@ _ARRAYS: dict[str, tuple[Callable[[Any], Message], Callable[[Any], Any]]] = {
     "Texts": (packing.pack_texts, packing.unpack_texts),
 }
 _OPTIONAL = {
+    "RowList.ids",
     "Propose.quantiser",
     "Columns.quantiser",
     "Columns.codes",

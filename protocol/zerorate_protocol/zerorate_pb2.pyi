@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Envelope(_message.Message):
-    __slots__ = ("version", "fault", "hello", "introduction", "align", "aligned", "name_rows", "held", "select", "selected", "average", "means", "propose", "columns", "install", "installed", "refine")
+    __slots__ = ("version", "fault", "hello", "introduction", "align", "aligned", "name_rows", "held", "select", "selected", "list_rows", "row_list", "average", "means", "propose", "columns", "install", "installed", "refine")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     FAULT_FIELD_NUMBER: _ClassVar[int]
     HELLO_FIELD_NUMBER: _ClassVar[int]
@@ -18,6 +18,8 @@ class Envelope(_message.Message):
     HELD_FIELD_NUMBER: _ClassVar[int]
     SELECT_FIELD_NUMBER: _ClassVar[int]
     SELECTED_FIELD_NUMBER: _ClassVar[int]
+    LIST_ROWS_FIELD_NUMBER: _ClassVar[int]
+    ROW_LIST_FIELD_NUMBER: _ClassVar[int]
     AVERAGE_FIELD_NUMBER: _ClassVar[int]
     MEANS_FIELD_NUMBER: _ClassVar[int]
     PROPOSE_FIELD_NUMBER: _ClassVar[int]
@@ -35,6 +37,8 @@ class Envelope(_message.Message):
     held: Held
     select: Select
     selected: Selected
+    list_rows: ListRows
+    row_list: RowList
     average: Average
     means: Means
     propose: Propose
@@ -42,7 +46,7 @@ class Envelope(_message.Message):
     install: Install
     installed: Installed
     refine: Refine
-    def __init__(self, version: _Optional[int] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., hello: _Optional[_Union[Hello, _Mapping]] = ..., introduction: _Optional[_Union[Introduction, _Mapping]] = ..., align: _Optional[_Union[Align, _Mapping]] = ..., aligned: _Optional[_Union[Aligned, _Mapping]] = ..., name_rows: _Optional[_Union[NameRows, _Mapping]] = ..., held: _Optional[_Union[Held, _Mapping]] = ..., select: _Optional[_Union[Select, _Mapping]] = ..., selected: _Optional[_Union[Selected, _Mapping]] = ..., average: _Optional[_Union[Average, _Mapping]] = ..., means: _Optional[_Union[Means, _Mapping]] = ..., propose: _Optional[_Union[Propose, _Mapping]] = ..., columns: _Optional[_Union[Columns, _Mapping]] = ..., install: _Optional[_Union[Install, _Mapping]] = ..., installed: _Optional[_Union[Installed, _Mapping]] = ..., refine: _Optional[_Union[Refine, _Mapping]] = ...) -> None: ...
+    def __init__(self, version: _Optional[int] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., hello: _Optional[_Union[Hello, _Mapping]] = ..., introduction: _Optional[_Union[Introduction, _Mapping]] = ..., align: _Optional[_Union[Align, _Mapping]] = ..., aligned: _Optional[_Union[Aligned, _Mapping]] = ..., name_rows: _Optional[_Union[NameRows, _Mapping]] = ..., held: _Optional[_Union[Held, _Mapping]] = ..., select: _Optional[_Union[Select, _Mapping]] = ..., selected: _Optional[_Union[Selected, _Mapping]] = ..., list_rows: _Optional[_Union[ListRows, _Mapping]] = ..., row_list: _Optional[_Union[RowList, _Mapping]] = ..., average: _Optional[_Union[Average, _Mapping]] = ..., means: _Optional[_Union[Means, _Mapping]] = ..., propose: _Optional[_Union[Propose, _Mapping]] = ..., columns: _Optional[_Union[Columns, _Mapping]] = ..., install: _Optional[_Union[Install, _Mapping]] = ..., installed: _Optional[_Union[Installed, _Mapping]] = ..., refine: _Optional[_Union[Refine, _Mapping]] = ...) -> None: ...
 
 class Integers(_message.Message):
     __slots__ = ("shape", "offset", "bits", "packed", "deflated")
@@ -127,12 +131,28 @@ class Align(_message.Message):
     def __init__(self, table: _Optional[str] = ..., digest: _Optional[bytes] = ...) -> None: ...
 
 class Aligned(_message.Message):
-    __slots__ = ("matches", "count")
+    __slots__ = ("matches", "count", "fewest_rows")
     MATCHES_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
+    FEWEST_ROWS_FIELD_NUMBER: _ClassVar[int]
     matches: bool
     count: int
-    def __init__(self, matches: _Optional[bool] = ..., count: _Optional[int] = ...) -> None: ...
+    fewest_rows: int
+    def __init__(self, matches: _Optional[bool] = ..., count: _Optional[int] = ..., fewest_rows: _Optional[int] = ...) -> None: ...
+
+class ListRows(_message.Message):
+    __slots__ = ("table",)
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    def __init__(self, table: _Optional[str] = ...) -> None: ...
+
+class RowList(_message.Message):
+    __slots__ = ("count", "ids")
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    count: int
+    ids: Texts
+    def __init__(self, count: _Optional[int] = ..., ids: _Optional[_Union[Texts, _Mapping]] = ...) -> None: ...
 
 class NameRows(_message.Message):
     __slots__ = ("table", "ids")

@@ -3,12 +3,14 @@
 import math
 from pathlib import Path
 
-from flwr.app import Context
+from flwr.app import Context, RecordDict
+from flwr.common.constant import SUPERLINK_NODE_ID
 from flwr.serverapp import Grid, ServerApp
 
 from zerorate.errors import InputError, listing
 from zerorate.estimation.design import Estimator
 from zerorate.report import Report, merged
+from zerorate.storage import write_atomically
 from zerorate_server.job import JOB_KEY, Job
 from zerorate_server.store import Design, StoredDesign, load_design, save_design
 from zerorate_server.strategies import STRATEGIES
@@ -22,10 +24,21 @@ def main(grid: Grid, context: Context) -> None:
     job.save_report(_design(grid, job) if job.phase == "design" else _infer(grid, job))
 
 
+def execute(grid: Grid, job: Job) -> None:
+    """Run the app in this process, as Flower's runtime would in one of its own."""
+    path = job.out / "job.json"
+    write_atomically(path, job.model_dump_json().encode())
+    app(grid, Context(grid.run.run_id, SUPERLINK_NODE_ID, {}, RecordDict(), {JOB_KEY: str(path)}))
+
+
 def _design(grid: Grid, job: Job) -> Report:
     job.settings.require_fit_for(job.study.task)
     strategy = STRATEGIES[job.study.task](
-        grid, job.study.senders, job.settings.timeout, design_bytes=job.settings.design_bytes or math.inf
+        grid,
+        job.study.senders,
+        job.settings.timeout,
+        job.table,
+        design_bytes=job.settings.design_bytes or math.inf,
     )
     design = strategy.design(job)
     save_design(job.run, StoredDesign(design, job.settings))
@@ -46,10 +59,10 @@ def _infer(grid: Grid, job: Job) -> Report:
             else ""
         )
         raise InputError(f"The design needs node {listing(absent)}, which the study lacks{advice}.")
-    strategy = STRATEGIES[design.task](grid, names, job.settings.timeout)
+    strategy = STRATEGIES[design.task](grid, names, job.settings.timeout, job.table)
     inference = strategy.infer(job, design, job.settings.over(stored.settings))
     job.save_predictions(inference.predictions)
-    return merged(_identity(design), inference.report) | strategy.ledger.report()
+    return merged(_identity(design) | {"notes": strategy.notes}, inference.report) | strategy.ledger.report()
 
 
 def report_of(design: Design) -> Report:

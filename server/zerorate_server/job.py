@@ -8,7 +8,7 @@ import polars as pl
 
 from zerorate.federation.messages import DEFAULT_TABLE
 from zerorate.report import Inference, Report
-from zerorate.studies.schema import EstimationStudy, Labels, Section, Source, Study
+from zerorate.studies.schema import EstimationStudy, Section, Source, Study
 from zerorate.studies.settings import Settings
 
 JOB_KEY = "job"  # in Flower's run config: the path of a `Job` as JSON, on the center's machine
@@ -24,8 +24,6 @@ class Job(Section):
     run: Path  # the design is stored here, or read from here
     out: Path
     table: str = DEFAULT_TABLE
-    # The rows for inference: the study's labels, unless a list of IDs or numbered streams are given.
-    rows: Labels | None = None
     streams: tuple[int, ...] | None = None  # the length of each unbroken stream of numbered rows
     own: Source | None = None  # the table of the modality that the center holds itself
     draw_by_class: bool = False  # for scoring only: batch rows that have no order by their labels

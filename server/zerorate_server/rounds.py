@@ -2,21 +2,31 @@
 
 import logging
 from collections.abc import Iterable, Mapping
-from time import monotonic, sleep
+from dataclasses import replace
 
 from flwr.app import ArrayRecord, ConfigRecord, Message, MetricRecord
 from flwr.serverapp import Grid
 from flwr.serverapp.strategy import Strategy
 
-from zerorate.errors import InputError, NodeError, listing
-from zerorate.federation.messages import Hello, Introduction, Reply, Request
-from zerorate.federation.nodes import expect
+from zerorate.errors import InputError, NodeError, listing, suggestion
+from zerorate.federation.messages import (
+    DEFAULT_TABLE,
+    Align,
+    Hello,
+    Introduction,
+    ListRows,
+    NameRows,
+    Reply,
+    Request,
+    Select,
+)
+from zerorate.federation.nodes import ask
 from zerorate_protocol.carrier import MESSAGE_TYPES, unwrap, wrap
 from zerorate_protocol.codec import decode, encode
 from zerorate_protocol.errors import ProtocolError
 from zerorate_protocol.ledger import Ledger, Phase, phase_of
 
-_SECONDS_BETWEEN_LOOKS = 0.2
+_OF_A_TABLE = ListRows | Align | NameRows | Select
 
 
 class RoundStrategy(Strategy):
@@ -28,12 +38,20 @@ class RoundStrategy(Strategy):
     """
 
     def __init__(
-        self, grid: Grid, names: tuple[str, ...], timeout: float, *, design_bytes: float | None = None
+        self,
+        grid: Grid,
+        names: tuple[str, ...],
+        timeout: float,
+        table: str = DEFAULT_TABLE,
+        *,
+        design_bytes: float | None = None,
     ) -> None:
         self.names = names
         self.ledger = Ledger()
+        self.notes: list[str] = []
         self._grid = grid
         self._timeout = timeout
+        self._table = table  # the library knows of one table; this is its name at the nodes
         self._design_bytes = design_bytes  # None outside the design phase
         self._addresses: dict[str, int] = {}
         self._phase: Phase = "alignment"
@@ -73,7 +91,10 @@ class RoundStrategy(Strategy):
         self, server_round: int, arrays: ArrayRecord, config: ConfigRecord, grid: Grid
     ) -> list[Message]:
         distinct = {id(request): request for request in self._requests.values()}
-        encodings = {key: encode(request) for key, request in distinct.items()}
+        encodings = {
+            key: encode(replace(request, table=self._table) if isinstance(request, _OF_A_TABLE) else request)
+            for key, request in distinct.items()
+        }
         messages = []
         for name, request in self._requests.items():
             self.ledger.record(self._phase, name, "down", encodings[id(request)])
@@ -84,12 +105,14 @@ class RoundStrategy(Strategy):
         names = {address: name for name, address in self._addresses.items()}
         self._replies = {}
         for message in replies:
-            name = names.get(message.metadata.src_node_id)
-            # The SuperLink itself answers for a node that has gone, so such a reply has no node's address.
-            if name is not None:
-                encoded, self._replies[name] = _opened(f"Node {name!r}", message)
-                self.ledger.record(self._phase, name, "up", encoded)
-        self._require_answers(self._requests, self._replies)
+            name = names[message.metadata.src_node_id]
+            encoded, self._replies[name] = self._opened(name, message)
+            self.ledger.record(self._phase, name, "up", encoded)
+        if silent := [name for name in self._requests if name not in self._replies]:
+            raise NodeError(
+                f"No answer came from node {listing(silent)} within {self._timeout:g} s, "
+                f"in the {self._phase} phase; check that it is running, or raise --timeout."
+            )
         return None, None
 
     configure_evaluate = configure_train
@@ -102,50 +125,25 @@ class RoundStrategy(Strategy):
             wrap(encoded), MESSAGE_TYPES[self._phase], address, str(self.ledger.rounds)
         )
 
-    def _require_answers(self, asked: Iterable[str], answered: Mapping[str, object], cause: str = "") -> None:
-        if silent := [name for name in asked if name not in answered]:
-            raise NodeError(
-                f"No answer came from node {listing(silent)} within {self._timeout:g} s, "
-                f"in the {self._phase} phase{cause}; check that it is running, or raise --timeout."
-            )
-
     def _call_roll(self) -> None:
-        """Learn each node's name. Flower knows nodes by number only, and they may still be connecting."""
-        deadline, greeted, hello, cause = monotonic() + self._timeout, set[int](), encode(Hello()), ""
-        while not self._addresses.keys() >= set(self.names) and (left := deadline - monotonic()) > 0:
-            new = set(self._grid.get_node_ids()) - greeted
-            if not new:
-                if cause:
-                    break
-                sleep(_SECONDS_BETWEEN_LOOKS)
-                continue
-            greeted |= new
-            self.ledger.rounds += 1
-            for message in self._grid.send_and_receive(
-                [self._message(address, hello) for address in new], timeout=left
-            ):
-                try:
-                    encoded, reply = _opened("a node", message)
-                    name = expect("unnamed", reply, Introduction).name
-                except NodeError as error:
-                    cause = f" ({str(error).rstrip('.')})"
-                    continue
-                if name in self._addresses:
-                    raise NodeError(f"Two nodes claim the name {name!r}; stop one, or rename it.")
-                self._addresses[name] = message.metadata.src_node_id
-                self.ledger.record("alignment", name, "down", hello)
-                self.ledger.record("alignment", name, "up", encoded)
-        self._require_answers(self.names, self._addresses, cause)
+        """The grid knows each node by name, from its key or its process. The node must agree."""
+        self._addresses = {node.name: node.node_id for node in self._grid.get_nodes()}
+        for name in sorted(set(self.names) - self._addresses.keys()):
+            raise InputError(f"The center has no node {name!r}; {suggestion(name, self._addresses)}")
+        for name, reply in ask(self, dict.fromkeys(self.names, Hello()), Introduction).items():
+            if reply.name != name:
+                raise NodeError(f"Node {name!r} claims the name {reply.name!r:.80}, so it was refused.")
 
-
-def _opened(sender: str, message: Message) -> tuple[bytes, Reply]:
-    if message.has_error():
-        raise NodeError(f"{sender} failed: {message.error.reason}.")
-    try:
-        encoded = unwrap(message.content)
-        reply = decode(encoded)
-    except ProtocolError as error:
-        raise NodeError(f"{sender} sent a reply that was refused: {error}.") from error
-    if not isinstance(reply, Reply):
-        raise NodeError(f"{sender} sent a request in place of a reply.")
-    return encoded, reply
+    def _opened(self, name: str, message: Message) -> tuple[bytes, Reply]:
+        if message.has_error():
+            raise NodeError(
+                f"Node {name!r} failed: {message.error.reason:.400} (in the {self._phase} phase)."
+            )
+        try:
+            encoded = unwrap(message.content)
+            reply = decode(encoded)
+        except ProtocolError as error:
+            raise NodeError(f"Node {name!r} sent a reply that was refused: {error}.") from error
+        if not isinstance(reply, Reply):
+            raise NodeError(f"Node {name!r} sent a request in place of a reply.")
+        return encoded, reply

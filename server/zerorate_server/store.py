@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import quote
 
 from pydantic import Field
 
@@ -17,6 +18,11 @@ from zerorate.testing.design import Tester
 Design = Annotated[Classifier | Regressor | Tester | Estimator, Field(discriminator="task")]
 
 MANIFEST = "design.json"
+NODES = "nodes"  # in the folder of a run or of a deployment: one folder for each node
+
+
+def folder_name(node: str) -> str:
+    return quote(node, safe="").replace(".", "%2E")
 
 
 @dataclass(frozen=True)

@@ -6,28 +6,18 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
-from urllib.parse import quote
 
-from flwr.app import Context, RecordDict
-from flwr.common.constant import SUPERLINK_NODE_ID
-
-from zerorate.errors import InputError, NodeError, NodeFaultError
+from zerorate.errors import FaultKind, InputError, NodeError, NodeFaultError
 from zerorate.federation.messages import DEFAULT_TABLE
 from zerorate.studies.schema import Source, Study
 from zerorate.studies.settings import Settings
 from zerorate.tables.files import require_file
 from zerorate_client.config import NodeConfig
-from zerorate_client.faults import INTERNAL, logged_message
-from zerorate_server.app import app
-from zerorate_server.job import JOB_KEY, Job
+from zerorate_client.logs import logged_message
+from zerorate_server.app import execute
+from zerorate_server.job import Job
+from zerorate_server.store import NODES, folder_name
 from zerorate_simulations.grid import LocalGrid
-from zerorate_simulations.worker import RUN_ID
-
-NODES = "nodes"  # in a run's folder: each node's part of the design
-
-
-def folder_name(node: str) -> str:
-    return quote(node, safe="").replace(".", "%2E")
 
 
 def drawn_file(scratch: Path, node: str) -> Path:
@@ -47,13 +37,11 @@ class LocalFederation:
         study, out = self.study.without_truth(), self.scratch / phase
         own = None if study.center is None else _source(study, study.center, self.scratch)
         job = Job(phase=phase, study=study, settings=settings, run=self.run, out=out, own=own, **details)
-        path = self.scratch / f"{phase}.json"
-        path.write_text(job.model_dump_json(), encoding="utf-8")
         try:
-            app(self.grid, Context(RUN_ID, SUPERLINK_NODE_ID, {}, RecordDict(), {JOB_KEY: str(path)}))
+            execute(self.grid, job)
         except NodeFaultError as fault:
             details_logged = logged_message(self.configs[fault.node].scratch, fault.reference)
-            kind = NodeError if fault.kind == INTERNAL else InputError
+            kind = NodeError if fault.kind == FaultKind.INTERNAL else InputError
             raise kind(f"Node {fault.node!r}: {details_logged}") from None
         return job
 
@@ -67,9 +55,9 @@ def local_federation(
         scratch = Path(name)
         run = scratch / "run" if run is None else run.absolute()
         configs = {node: _config(study, node, run, scratch) for node in study.senders}
-        paths = [scratch / f"node-{index}.json" for index in range(len(configs))]
-        for path, config in zip(paths, configs.values(), strict=True):
-            path.write_text(config.model_dump_json(), encoding="utf-8")
+        paths = {node: scratch / f"node-{index}.json" for index, node in enumerate(configs)}
+        for node, config in configs.items():
+            paths[node].write_text(config.model_dump_json(), encoding="utf-8")
         with closing(LocalGrid(paths, restart=restart)) as grid:
             yield LocalFederation(study, scratch, run, configs, grid)
 

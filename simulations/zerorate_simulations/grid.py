@@ -1,27 +1,27 @@
 """A Flower `Grid` over local processes, one for each node."""
 
-import time
-import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from pathlib import Path
 
-from flwr.app import DEFAULT_TTL, Error, Message, Metadata, RecordDict
+from flwr.app import Error, Message
 from flwr.common.constant import SUPERLINK_NODE_ID, ErrorCode
-from flwr.serverapp import Grid
-from flwr.supercore.run import Run
 
+from zerorate_protocol.carrier import from_bytes, to_bytes
+from zerorate_server.grid import NamedGrid
 from zerorate_simulations.processes import Child
-from zerorate_simulations.worker import RUN_ID, from_bytes, serve, to_bytes
+from zerorate_simulations.worker import RUN_ID, serve
 
 
-class LocalGrid(Grid):
-    """With `restart`, every message reaches a new process, as it does between machines."""
+class LocalGrid(NamedGrid):
+    """With `restart`, every message reaches a new process, as it may between machines."""
 
-    def __init__(self, configs: Sequence[Path], *, restart: bool = False) -> None:
-        self._run = Run.create_empty(RUN_ID)
-        self._configs = dict(enumerate(configs, start=SUPERLINK_NODE_ID + 1))
+    def __init__(self, configs: Mapping[str, Path], *, restart: bool = False) -> None:
+        super().__init__(
+            RUN_ID, {name: address for address, name in enumerate(configs, SUPERLINK_NODE_ID + 1)}
+        )
+        self._configs = {self.addresses[name]: path for name, path in configs.items()}
         self._restart = restart
         self._children: dict[int, Child] = {}
         # A node that hangs may stop reading, so each has a thread to wait in.
@@ -33,37 +33,6 @@ class LocalGrid(Grid):
             child.end()
         for courier in self._couriers.values():
             courier.shutdown(cancel_futures=True)
-
-    def set_run(self, run: Run) -> None:
-        self._run = run
-
-    @property
-    def run(self) -> Run:
-        return self._run
-
-    def get_node_ids(self) -> list[int]:
-        return list(self._configs)
-
-    def create_message(
-        self,
-        content: RecordDict,
-        message_type: str,
-        dst_node_id: int,
-        group_id: str,
-        ttl: float | None = None,
-    ) -> Message:
-        metadata = Metadata(
-            run_id=self._run.run_id,
-            message_id=uuid.uuid4().hex,
-            src_node_id=SUPERLINK_NODE_ID,
-            dst_node_id=dst_node_id,
-            reply_to_message_id="",
-            group_id=group_id,
-            created_at=time.time(),
-            ttl=ttl or DEFAULT_TTL,
-            message_type=message_type,
-        )
-        return Message(content=content, metadata=metadata)  # type: ignore[call-overload]
 
     def push_messages(self, messages: Iterable[Message]) -> list[str]:
         ids = []

@@ -19,8 +19,7 @@ from zerorate.testing import design as testing
 from zerorate_client.store import part_path
 from zerorate_protocol.ledger import Ledger
 from zerorate_server.app import report_of
-from zerorate_server.store import StoredDesign, save_design
-from zerorate_simulations.federation import NODES, folder_name
+from zerorate_server.store import NODES, StoredDesign, folder_name, save_design
 
 
 def design_in_memory(

@@ -10,8 +10,7 @@ from zerorate.arrays import Array, chunks
 from zerorate.capacity import MOST_DRAWN_VALUES, require_within
 from zerorate.estimation.catalogue import build_family
 from zerorate.models.catalogue import build_model
-from zerorate.studies.schema import EstimationStudy, Labels, Source, Study
-from zerorate.tables.table import read_table
+from zerorate.studies.schema import EstimationStudy, Study
 from zerorate_simulations.federation import drawn_file
 
 _ROWS_AT_A_TIME = 1 << 19
@@ -38,10 +37,3 @@ def _sampler(study: Study, seed: int) -> Callable[[int, int, np.random.Generator
     family = build_family(study, seed)
     theta = family.point(study.model.theta)
     return lambda _, count, generator: family.draw(theta, count, generator)
-
-
-def list_rows(source: Source, scratch: Path) -> Labels:
-    """A roster of one table's IDs. Nodes never send IDs, so with no labels the user must name the rows."""
-    ids, path = read_table(source).ids, scratch / "rows.arrow"
-    ids.all().to_frame().write_ipc(path)
-    return Labels(data=path, row_order=ids.text is None, columns=())

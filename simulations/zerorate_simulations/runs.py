@@ -15,14 +15,14 @@ from zerorate.report import Inference, Report, merged
 from zerorate.studies.schema import EstimationStudy, Study
 from zerorate.studies.settings import Settings
 from zerorate_protocol.ledger import Ledger
+from zerorate_server.outputs import publish_design, require_writable, write_predictions
 from zerorate_server.store import load_design
 from zerorate_simulations import trials
 from zerorate_simulations.baselines import baselines_of
 from zerorate_simulations.federation import LocalFederation, local_federation
-from zerorate_simulations.outputs import publish_design, require_writable, write_predictions
 from zerorate_simulations.pooled import design_jointly
 from zerorate_simulations.processes import in_background
-from zerorate_simulations.rows import draw_rows, list_rows
+from zerorate_simulations.rows import draw_rows
 
 
 def design(study: Study, settings: Settings, run: Path, *, restart: bool = False) -> Report:
@@ -74,11 +74,8 @@ def _design(federation: LocalFederation, settings: Settings) -> Report:
         announce("Training the nodes' networks together, on their pooled design rows")
         with in_background(design_jointly, study, settings, federation.run) as designed:
             return designed()
-    if study.task == "estimate":
-        pilot = (settings.rows or trials.DEFAULT_ROWS,)
-        details = (
-            _named_rows(federation) if study.has_files else _drawn(federation, pilot, settings, pilot=True)
-        )
+    if study.task == "estimate" and not study.has_files:
+        details = _drawn(federation, (settings.rows or trials.DEFAULT_ROWS,), settings, pilot=True)
     return federation.execute("design", settings, **details).report()
 
 
@@ -87,21 +84,7 @@ def _infer(federation: LocalFederation, settings: Settings, *, draw_by_class: bo
         return _run_trials(federation, settings)
     if settings.trials is not None:
         raise InputError("--trials counts draws from a model, and this study has its own rows; leave it out.")
-    return federation.execute(
-        "infer", settings, draw_by_class=draw_by_class, **_named_rows(federation)
-    ).inference()
-
-
-def _named_rows(federation: LocalFederation) -> dict[str, Any]:
-    """With no labels, the rows are those of the center's own table, or else of the first node's."""
-    study = federation.study
-    if study.labels is not None:
-        return {}
-    source = study.nodes[
-        study.center or next(name for name in study.node_names if name in study.nodes)
-    ].source()
-    with in_background(list_rows, source, federation.scratch) as rows:
-        return {"rows": rows()}
+    return federation.execute("infer", settings, draw_by_class=draw_by_class).inference()
 
 
 def _drawn(

@@ -5,22 +5,14 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from flwr.app import Context, Message, RecordDict
-from flwr.common.serde import message_from_proto, message_to_proto
-from flwr.proto.message_pb2 import Message as ProtoMessage
+from flwr.app import Context, RecordDict
 
-from zerorate_client.app import LOGGER, app
+from zerorate_client.answers import LOGGER
+from zerorate_client.app import app
 from zerorate_client.config import CONFIG_KEY
+from zerorate_protocol.carrier import from_bytes, to_bytes
 
 RUN_ID = 1
-
-
-def to_bytes(message: Message) -> bytes:
-    return message_to_proto(message).SerializeToString()
-
-
-def from_bytes(content: bytes) -> Message:
-    return message_from_proto(ProtoMessage.FromString(content))
 
 
 def serve(connection: Connection, node_id: int, config: Path) -> None:

@@ -105,7 +105,7 @@ def test_names_cannot_steer_the_terminal(tmp_path):
         (TABLE + "tables = { x = [[1, 2], [1, 1]], y = [[1, 1, 1], [1, 1, 1]] }", "'y' has shape (2, 3)"),
         (TABLE + "tables = { x = [[1, 2], [1]], y = [1, 1] }", "'x' has rows of different lengths"),
         (TABLE + 'tables = { x = "gone.npy", y = [1, 1] }', "There is no file"),
-        ("task = test", "is not a TOML study file"),
+        ("task = test", "is not a TOML file"),
     ],
 )
 def test_a_mistake_in_a_study_is_one_sentence(tmp_path, text, said):

@@ -13,9 +13,9 @@ from zerorate.studies.loading import load_study
 from zerorate.studies.settings import Settings
 from zerorate_protocol.codec import encode
 from zerorate_protocol.ledger import phase_of
+from zerorate_server.outputs import write_predictions
 from zerorate_simulations import runs
 from zerorate_simulations.examples import locate
-from zerorate_simulations.outputs import write_predictions
 
 
 def files(folder):

@@ -7,7 +7,6 @@ from scipy.special import softmax
 from zerorate.arrays import Integers, Matrix
 from zerorate.classification.design import Classifier
 from zerorate.classification.metrics import scores_of
-from zerorate.federation.messages import DEFAULT_TABLE
 from zerorate.federation.nodes import Nodes
 from zerorate.federation.single_rows import gather_rows
 from zerorate.report import Inference
@@ -15,9 +14,7 @@ from zerorate.studies.settings import Settings
 from zerorate.tables.roster import NO_LABEL, Roster
 
 
-def predict(
-    nodes: Nodes, classifier: Classifier, roster: Roster, settings: Settings, table: str = DEFAULT_TABLE
-) -> Inference:
+def predict(nodes: Nodes, classifier: Classifier, roster: Roster, settings: Settings) -> Inference:
     """Probabilities are those of the softmax head, whose penalty was chosen by its held-out log loss."""
     classifier = classifier.without(settings.without) if settings.without else classifier
     roster, heads, count = roster.with_classes(classifier.classes), classifier.heads, len(classifier.classes)
@@ -26,7 +23,7 @@ def predict(
         choices = [head.predict(means) for head in heads.heads.values()]
         return np.column_stack([softmax(heads.heads["softmax"].scores(means), axis=1), *choices])
 
-    rows, decided, report = gather_rows(nodes, classifier, roster, settings, table, decide)
+    rows, decided, report = gather_rows(nodes, classifier, roster, settings, decide)
     probabilities, by_head = (
         decided[:, :count],
         dict(zip(heads.heads, decided[:, count:].T.astype(np.int64), strict=True)),

@@ -22,17 +22,22 @@ class Spread:
     degrees: float
 
 
-def block_starts(rows: int, blocks: int, units: Integers | None) -> Integers:
-    """Even blocks, cut again where a group or run ends. If those are many, blocks hold whole ones."""
-    even = np.unique(np.arange(blocks) * rows // blocks)
-    if units is None or blocks == 1:
-        return even
-    ends = runs_of(units)[0]
-    return (
-        np.union1d(even, ends)
-        if len(ends) <= blocks
-        else np.unique(ends[np.searchsorted(ends, even, "right") - 1])
-    )
+def block_starts(rows: int, blocks: int, units: Integers | None, fewest: int = 0) -> Integers:
+    """Even blocks, cut again where a group or run ends. If those are many, blocks hold whole ones.
+
+    A block of under `fewest` rows joins its neighbour.
+    """
+    blocks = max(min(blocks, rows // fewest), 1) if fewest else blocks
+    starts = even = np.unique(np.arange(blocks) * rows // blocks)
+    if units is not None and blocks > 1:
+        ends = runs_of(units)[0]
+        whole = np.unique(ends[np.searchsorted(ends, even, "right") - 1])
+        starts = np.union1d(even, ends) if len(ends) <= blocks else whole
+    kept = [0]
+    for start in starts[1:].tolist():
+        if kept[-1] + fewest <= start <= rows - fewest:
+            kept.append(start)
+    return np.array(kept)
 
 
 def spreads(deviations: Matrix, sizes: Integers, units: Integers | None) -> list[Spread]:

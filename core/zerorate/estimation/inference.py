@@ -13,7 +13,6 @@ from zerorate.estimation.fitting import NotConvergedError
 from zerorate.estimation.receiver import Receiver
 from zerorate.estimation.uncertainty import Estimate
 from zerorate.federation.alignment import align
-from zerorate.federation.messages import DEFAULT_TABLE
 from zerorate.federation.nodes import Nodes
 from zerorate.federation.split import inference_rows
 from zerorate.linalg import one_thread
@@ -36,13 +35,12 @@ def estimate_rows(
     design: Estimator,
     roster: Roster,
     settings: Settings,
-    table: str = DEFAULT_TABLE,
 ) -> Inference:
     """One estimate from all the rows or, with `rows`, one for each batch and the report from them all.
 
     Real rows may be correlated, so nodes send the means of a fixed number of blocks in time order.
     """
-    alignment = align(nodes, roster.ids, table)
+    alignment = align(nodes, roster.ids)
     rows = inference_rows(roster, alignment.common.positions(), None)
     rows = rows[roster.time_order(rows)]
     key = roster.run if roster.group is None else roster.group
@@ -50,14 +48,20 @@ def estimate_rows(
     parts, blocks = list(chunks(len(rows), batch)), min(settings.blocks or BLOCKS, batch)
     if settings.blocks is None and blocks < FEWEST_BLOCKS:
         raise InputError(f"Standard errors need {FEWEST_BLOCKS} rows or more, and there are {batch}.")
-    if (
-        len(parts) > 1 and parts[-1].stop - parts[-1].start < batch / 2
-    ):  # too few for an estimate of their own
+    if len(parts) > 1 and len(rows) - parts[-1].start < batch / 2:  # too few for an estimate of their own
         parts[-2:] = [slice(parts[-2].start, len(rows))]
     edges = [
-        part.start + block_starts(part.stop - part.start, blocks, None if units is None else units[part])
+        part.start
+        + block_starts(
+            part.stop - part.start, blocks, None if units is None else units[part], alignment.fewest_rows
+        )
         for part in parts
     ]
+    if settings.blocks is None and alignment.fewest_rows and min(map(len, edges)) < FEWEST_BLOCKS:
+        raise InputError(
+            f"Standard errors need {FEWEST_BLOCKS} blocks, and a node's policy allows none of fewer than "
+            f"{alignment.fewest_rows:,} rows; use more rows, or --blocks 1 if they are independent."
+        )
     starts = np.concatenate(edges)
     sizes = np.diff(starts, append=len(rows))
     receiver = Receiver(nodes, family, design, settings, alignment.select(nodes, Spans.of(rows)), sizes)
@@ -81,10 +85,9 @@ def estimate_trials(
     design: Estimator,
     total: int,
     settings: Settings,
-    table: str = DEFAULT_TABLE,
 ) -> Inference:
     """Batches of numbered rows that are known to be independent, so each needs one mean from each node."""
-    alignment = align(nodes, Ids(total), table)
+    alignment = align(nodes, Ids(total))
     batches = Batches.cut(np.array([total]), settings.rows or total)
     receiver = Receiver(
         nodes, family, design, settings, alignment.select(nodes, alignment.common), batches.sizes

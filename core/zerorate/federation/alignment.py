@@ -7,21 +7,24 @@ import numpy as np
 import polars as pl
 
 from zerorate.arrays import Integers, Mask
-from zerorate.errors import InputError
+from zerorate.capacity import MOST_DRAWN_VALUES
+from zerorate.errors import FaultKind, InputError, NodeFaultError
 from zerorate.federation.messages import (
     DEFAULT_TABLE,
     Align,
     Aligned,
     Held,
+    ListRows,
     NameRows,
     Receipt,
+    RowList,
     Select,
     Selected,
 )
 from zerorate.federation.nodes import Nodes, ask, require
 from zerorate.progress import announce
 from zerorate.report import Report
-from zerorate.tables.ids import Ids
+from zerorate.tables.ids import Ids, canonical_order
 from zerorate.tables.spans import Spans
 
 
@@ -48,9 +51,9 @@ class Selection:
 class Alignment:
     ids: Ids
     named: bytes
-    table: str
     common: Spans
     counts: Mapping[str, int]  # rows in each node's table
+    fewest_rows: int  # that every node's policy allows in a mean
 
     def report(self) -> Report:
         kept = len(self.common)
@@ -63,32 +66,50 @@ class Alignment:
     def select(self, nodes: Nodes, rows: Spans) -> Selection:
         """Have every node store `rows`, so that later requests need name only a range of them."""
         selection = Selection(self.ids, rows, self.ids.digest(rows))
-        replies = ask(nodes, dict.fromkeys(nodes.names, Select(self.table, self.named, rows)), Selected)
+        replies = ask(nodes, dict.fromkeys(nodes.names, Select(DEFAULT_TABLE, self.named, rows)), Selected)
         for name, reply in replies.items():
             require(name, reply.receipt == Receipt(len(rows), selection.digest), "a receipt for other rows")
         return selection
 
 
-def align(nodes: Nodes, ids: Ids, table: str = DEFAULT_TABLE) -> Alignment:
+def listed_ids(nodes: Nodes) -> Ids:
+    """For a center with no list of rows: those of the first node whose policy lets it name them."""
+    for name in nodes.names:
+        try:
+            reply = ask(nodes, {name: ListRows(DEFAULT_TABLE)}, RowList)[name]
+            break
+        except NodeFaultError as fault:
+            if fault.kind != FaultKind.POLICY or name == nodes.names[-1]:
+                raise
+    text = reply.ids
+    require(name, 0 < reply.count <= MOST_DRAWN_VALUES, "a list of no rows, or of too many")
+    if text is not None:
+        ordered = np.array_equal(canonical_order(text), np.arange(len(text)))
+        require(name, len(text) == text.n_unique() == reply.count and ordered, "a malformed list of rows")
+    return Ids(reply.count, text)
+
+
+def align(nodes: Nodes, ids: Ids) -> Alignment:
     """Compare digests, and name the IDs only to nodes whose digest differs. They answer with a mask."""
     announce(f"Aligning {ids.count:,} rows across {len(nodes.names)} nodes")
     named = ids.digest()
-    replies = ask(nodes, dict.fromkeys(nodes.names, Align(table, named)), Aligned)
+    replies = ask(nodes, dict.fromkeys(nodes.names, Align(DEFAULT_TABLE, named)), Aligned)
     counts = {name: reply.count for name, reply in replies.items()}
+    fewest = max(reply.fewest_rows for reply in replies.values())
     differing = [name for name, reply in replies.items() if not reply.matches]
     if not differing:
-        return Alignment(ids, named, table, Spans.first(ids.count), counts)
+        return Alignment(ids, named, Spans.first(ids.count), counts, fewest)
     if ids.text is None:
         raise InputError(
             f"Rows are matched by position, so node {differing[0]!r} must have {ids.count:,} rows and no IDs "
             f"in use, and it has {counts[differing[0]]:,} rows; use IDs or row_order = true for all files."
         )
     common = np.ones(ids.count, dtype=bool)
-    for name, reply in ask(nodes, dict.fromkeys(differing, NameRows(table, ids.text)), Held).items():
+    for name, reply in ask(nodes, dict.fromkeys(differing, NameRows(DEFAULT_TABLE, ids.text)), Held).items():
         common &= _held(name, reply, ids)
         if not common.any():
             raise InputError(f"No ID is held by every node: node {name!r} has none that the others share.")
-    return Alignment(ids, named, table, Spans.of(np.flatnonzero(common)), counts)
+    return Alignment(ids, named, Spans.of(np.flatnonzero(common)), counts, fewest)
 
 
 def _held(name: str, reply: Held, ids: Ids) -> Mask:

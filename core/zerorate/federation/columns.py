@@ -79,6 +79,7 @@ def gather_columns(
     allowance.left -= len(names) * install_bound(width * max(width - 1, 1) * mixed)
 
     design_rows = max(design_rows, min(_ROWS_FOR_A_CLASS * len(classes), _ROWS_FOR_ALL_CLASSES))
+    design_rows = settings.design_rows or design_rows
     learners = {name: budgets[name].learner or DEFAULT_LEARNER for name in names}
     template = Propose(
         selection.digest, len(classes), offered, None, None, design_rows, stretch, "", 0, 0, seed
@@ -89,6 +90,18 @@ def gather_columns(
     template = _columns_within(template, allowance, len(names), width, settings)
     rows, labels = offered[places], roster.labels_of(offered[places])
     sample = sample_design_rows(labels, folds.of_row, template.design_rows, stretch, seed)
+    while (
+        settings.design_rows and len(sample) > settings.design_rows
+    ):  # rare classes get more than their share
+        template = replace(
+            template, design_rows=template.design_rows - 1 - (len(sample) - settings.design_rows) // 2
+        )
+        sample = sample_design_rows(labels, folds.of_row, template.design_rows, stretch, seed)
+    if (
+        settings.design_rows
+        and np.bincount(labels[sample], minlength=len(classes)).min() < FEWEST_ROWS_IN_A_CLASS
+    ):
+        raise InputError(f"--design-rows {settings.design_rows:,} is too few for {len(classes)} classes.")
 
     announce(f"Nodes are learning from {len(rows):,} labels, with folds by {folds.method}")
     exchange = Exchange(nodes, selection, (len(sample), width), template.bits, allowance)

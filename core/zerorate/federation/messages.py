@@ -42,6 +42,20 @@ class Align:
 class Aligned:
     matches: bool
     count: int
+    fewest_rows: int = 0  # in a mean, by the node's policy
+
+
+@dataclass(frozen=True)
+class ListRows:
+    """Which IDs do you hold? Asked only when the center has no list of rows of its own."""
+
+    table: str
+
+
+@dataclass(frozen=True)
+class RowList:
+    count: int
+    ids: pl.Series | None  # None: rows are matched by position
 
 
 @dataclass(frozen=True)
@@ -154,5 +168,5 @@ class Fault:
     reference: str
 
 
-Request = Hello | Align | NameRows | Select | Propose | Refine | Install | Average
-Reply = Introduction | Aligned | Held | Selected | Columns | Installed | Means | Fault
+Request = Hello | ListRows | Align | NameRows | Select | Propose | Refine | Install | Average
+Reply = Introduction | RowList | Aligned | Held | Selected | Columns | Installed | Means | Fault

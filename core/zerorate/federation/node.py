@@ -1,20 +1,26 @@
 """A node: it answers each request from its own tables and its store, and remembers nothing else."""
 
+import operator
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Protocol, TypeVar
 
 import numpy as np
 from pydantic import Field
 
 from zerorate.arrays import Integers, Matrix, chunks
+from zerorate.capacity import MOST_CLASSES
 from zerorate.errors import InputError
 from zerorate.federation import messages as m
+from zerorate.federation.guard import Guard
 from zerorate.federation.proposals import Draft, Fit, propose, refine
 from zerorate.learners.ensemble import Stages, fit_ensemble
 from zerorate.learners.targets import contrasts
 from zerorate.linalg import one_thread
 from zerorate.models.bases import Basis
+from zerorate.quantise import MOST_BITS, Quantiser
 from zerorate.tables.ids import Ids
 from zerorate.tables.spans import Spans
 from zerorate.tables.table import Table
@@ -26,6 +32,10 @@ Record = TypeVar("Record")
 
 class StateError(InputError):
     """The center named a design or a list of rows that this node does not hold."""
+
+
+class RequestError(InputError):
+    """No center that follows the protocol would send this request."""
 
 
 class Store(Protocol):
@@ -59,23 +69,56 @@ class Part:
     columns: Annotated[Stages | Basis, Field(discriminator="kind")]
     mixing: Matrix
 
+    @property
+    def extent(self) -> tuple[int, tuple[str, ...]]:
+        """The numbers that it gives, and the columns that it reads by name."""
+        ensembles = self.columns.ensembles if isinstance(self.columns, Stages) else ()
+        return self.mixing.shape[1], tuple(name for own in ensembles for name in own.encoder.columns)
+
+    def means(self, table: Table, rows: Spans, sizes: Integers) -> tuple[Matrix, int]:
+        """Of consecutive batches, with the number of cells that held an unknown category."""
+        starts = np.cumsum(sizes) - sizes
+        sums, unknown = np.zeros((len(sizes), self.mixing.shape[1])), 0
+        width = max(table.frame.width, min(len(self.mixing), 512), self.mixing.shape[1], 16)
+        for chunk in chunks(len(rows), _CELLS_AT_A_TIME // width):
+            features, unseen = self.columns.apply(
+                table, rows.part(chunk.start, chunk.stop).positions(), self.mixing
+            )
+            batches = slice(
+                np.searchsorted(starts, chunk.start, "right") - 1, np.searchsorted(starts, chunk.stop)
+            )
+            sums[batches] += np.add.reduceat(features, np.maximum(starts[batches] - chunk.start, 0))
+            unknown += unseen
+        return sums / sizes[:, None], unknown
+
 
 class Node:
     def __init__(
-        self, name: str, tables: Callable[[str], Table], store: Store, fit: Fit = fit_ensemble
+        self,
+        name: str,
+        tables: Callable[[str], Table],
+        store: Store,
+        fit: Fit = fit_ensemble,
+        guard: Guard | None = None,
     ) -> None:
         self._fit = fit
         self._name = name
         self._tables = tables
         self._store = store
+        self._guard = guard or Guard()
 
     def answer(self, request: m.Request) -> m.Reply:
+        """Answering a request twice does no harm, since its first reply may have been lost."""
         match request:
             case m.Hello():
                 return m.Introduction(self._name)
+            case m.ListRows():
+                ids = self._tables(request.table).ids
+                self._guard.admit_list(request.table)
+                return m.RowList(ids.count, ids.text)
             case m.Align():
                 ids = self._tables(request.table).ids
-                return m.Aligned(ids.digest() == request.digest, ids.count)
+                return m.Aligned(ids.digest() == request.digest, ids.count, self._guard.fewest_rows)
             case m.NameRows():
                 return self._find_named(request)
             case m.Select():
@@ -91,6 +134,12 @@ class Node:
             raise StateError(f"It does not hold {what} {key.hex()}; run the design again with this node.")
         return record
 
+    def part(self, design: bytes) -> Part:
+        part = self._stored(Part, design, "the design")
+        if part.node != self._name:
+            raise StateError(f"It holds the part of node {part.node!r} in design {design.hex()}.")
+        return part
+
     def _find_named(self, request: m.NameRows) -> m.Held:
         ids = self._tables(request.table).ids
         if ids.text is None:
@@ -105,62 +154,83 @@ class Node:
     def _select(self, request: m.Select) -> m.Selected:
         ids, rows = self._tables(request.table).ids, request.rows
         if ids.digest() != request.named:
-            rows = Spans.of(
-                self._stored(NamedRows, request.named, "the list of IDs").positions[rows.positions()]
-            )
+            positions = self._stored(NamedRows, request.named, "the list of IDs").positions
+            _require(rows.within(len(positions)), "rows outside the list")
+            rows = Spans.of(positions[rows.positions()])
+        _require(rows.within(ids.count), "rows outside the table")
         receipt = m.Receipt(len(rows), ids.digest(rows))
         self._store.put(receipt.digest, SelectedRows(request.table, rows))
         return m.Selected(receipt)
 
-    def _selected(self, key: bytes) -> tuple[Table, Spans]:
+    def _selected(self, key: bytes) -> tuple[str, Table, Spans]:
         selected = self._stored(SelectedRows, key, "the list of rows")
-        return self._tables(selected.table), selected.rows
+        table = self._tables(selected.table)
+        if not selected.rows.within(table.ids.count):
+            raise InputError(f"{table.origin} lost rows during the run.")
+        return selected.table, table, selected.rows
 
     def _learn(self, request: m.Propose | m.Refine) -> m.Columns:
-        table, rows = self._selected(request.selection)
+        name, table, rows = self._selected(request.selection)
         receipt = m.Receipt(len(rows), table.ids.digest(rows))
+        _require(1 <= request.bits <= MOST_BITS, f"{request.bits} bits")
+        admit = partial(self._guard.admit_design_rows, name, table)
         if isinstance(request, m.Propose):
-            draft, reply = propose(request, table, rows.positions(), receipt, self._fit)
+            _require(request.classes <= MOST_CLASSES, f"{request.classes:,} classes")
+            draft, reply = propose(request, table, rows.positions(), receipt, self._fit, admit)
         else:
             earlier = self._stored(Draft, request.draft, "the draft")
+            admit(rows.at(earlier.places))
             draft, reply = refine(request, earlier, table, rows.positions(), receipt)
             if draft is earlier:
                 return reply
-            self._store.drop(Draft, request.draft)
         self._store.put(reply.draft, draft)
         return reply
 
     def _install(self, request: m.Install) -> m.Installed:
+        """A design is named by its content, so one that is held is never replaced."""
+        with suppress(InputError):
+            self._guard.admit_feature(*self.part(request.design).extent)
+            return m.Installed()
         if request.basis is not None and request.mixing is not None:
             part = Part(self._name, request.basis, request.mixing)
         else:
             stages = self._stored(Draft, request.draft, "the draft").stages
             mixing = contrasts(stages.width) if request.mixing is None else request.mixing
             part = Part(self._name, Stages(stages.ensembles[: len(mixing) // stages.width]), mixing)
+        _require(part.mixing.ndim == 2, "a mixing that is not a matrix")
+        self._guard.admit_feature(*part.extent)
         self._store.put(request.design, part)
         self._store.drop(Draft, request.draft)
         return m.Installed()
 
     def _average(self, request: m.Average) -> m.Means:
-        part = self._stored(Part, request.design, "the design")
-        if part.node != self._name:
-            raise StateError(f"It holds the part of node {part.node!r} in design {request.design.hex()}.")
-        table, selected = self._selected(request.selection)
-        sizes = np.repeat(request.sizes, request.repeats)
-        starts = np.cumsum(sizes) - sizes
-        rows = selected.part(request.start, request.start + int(sizes.sum()))
-        sums, unknown = np.zeros((len(sizes), part.mixing.shape[1])), 0
-        width = max(table.frame.width, min(len(part.mixing), 512), part.mixing.shape[1], 16)
-        for chunk in chunks(len(rows), _CELLS_AT_A_TIME // width):
-            features, unseen = part.columns.apply(
-                table, rows.part(chunk.start, chunk.stop).positions(), part.mixing
-            )
-            batches = slice(
-                np.searchsorted(starts, chunk.start, "right") - 1, np.searchsorted(starts, chunk.stop)
-            )
-            sums[batches] += np.add.reduceat(features, np.maximum(starts[batches] - chunk.start, 0))
-            unknown += unseen
-        means, receipt = sums / sizes[:, None], m.Receipt(len(rows), table.ids.digest(rows))
-        if request.quantiser is None:
+        name, table, selected = self._selected(request.selection)
+        _require(len(request.sizes) == len(request.repeats) and all(request.sizes), "empty batches")
+        stop = request.start + sum(map(operator.mul, request.sizes, request.repeats))
+        _require(request.start < stop <= len(selected), "rows outside the list")
+        sizes, rows = np.repeat(request.sizes, request.repeats), selected.part(request.start, stop)
+        return self.means(request.design, name, table, rows, sizes, request.quantiser)
+
+    def means(
+        self,
+        design: bytes,
+        name: str,
+        table: Table,
+        rows: Spans,
+        sizes: Integers,
+        quantiser: Quantiser | None,
+    ) -> m.Means:
+        """The mean feature of each of the consecutive batches of `rows`."""
+        part = self.part(design)
+        self._guard.admit_feature(*part.extent)
+        means, unknown = part.means(table, rows, sizes)
+        self._guard.admit_means(name, table, rows, sizes, design, means.shape[1])
+        receipt = m.Receipt(len(rows), table.ids.digest(rows))
+        if quantiser is None:
             return m.Means(receipt, means, None, unknown)
-        return m.Means(receipt, None, request.quantiser.encode(means), unknown)
+        return m.Means(receipt, None, quantiser.encode(means), unknown)
+
+
+def _require(condition: bool, asked: str) -> None:
+    if not condition:
+        raise RequestError(f"The center asked for {asked}.")

@@ -38,7 +38,12 @@ class Draft:
 
 
 def propose(
-    request: m.Propose, table: Table, selected: Integers, receipt: m.Receipt, fit: Fit
+    request: m.Propose,
+    table: Table,
+    selected: Integers,
+    receipt: m.Receipt,
+    fit: Fit,
+    admit: Callable[[Integers], None],
 ) -> tuple[Draft, m.Columns]:
     places = thinned(len(selected), len(request.labels), request.seed)
     if request.quantiser is None:
@@ -50,6 +55,7 @@ def propose(
         )
     folds = deal_rows(labels, request.seed) if request.folds is None else request.folds
     sample = sample_design_rows(labels, folds, request.design_rows, request.stretch, request.seed)
+    admit(selected[places[sample]])
     ensemble, columns = fit(table, selected[places], targets, folds, request.learner, request.seed)
     draft, used = (
         Draft(Stages((ensemble,)), places[sample], folds[sample], request.learner, request.seed),

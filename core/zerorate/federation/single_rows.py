@@ -35,12 +35,11 @@ def gather_rows(
     design: Predictor,
     roster: Roster,
     settings: Settings,
-    table: str,
     reduce: Callable[[Matrix], Matrix],
 ) -> tuple[Integers, Matrix, Report]:
     """The roster's test rows, `reduce` of their stacked features, and a report. Labels stay at the center."""
     nodes = Among(nodes, tuple(design.features.mixing))
-    alignment = align(nodes, roster.ids, table)
+    alignment = align(nodes, roster.ids)
     rows = inference_rows(roster, alignment.common.positions(), design.used)
     quantisers, selection = design.sample.quantisers(settings.bits), alignment.select(nodes, Spans.of(rows))
     stream = MeanStream(nodes, design.features, quantisers, selection, np.ones(len(rows), dtype=np.int64))

@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from zerorate.federation.messages import DEFAULT_TABLE
 from zerorate.federation.nodes import Nodes
 from zerorate.federation.single_rows import gather_rows
 from zerorate.regression.design import Regressor
@@ -12,11 +11,9 @@ from zerorate.studies.settings import Settings
 from zerorate.tables.roster import Roster
 
 
-def predict_numbers(
-    nodes: Nodes, regressor: Regressor, roster: Roster, settings: Settings, table: str = DEFAULT_TABLE
-) -> Inference:
+def predict_numbers(nodes: Nodes, regressor: Regressor, roster: Roster, settings: Settings) -> Inference:
     regressor = regressor.without(settings.without) if settings.without else regressor
-    rows, scores, report = gather_rows(nodes, regressor, roster, settings, table, regressor.head.scores)
+    rows, scores, report = gather_rows(nodes, regressor, roster, settings, regressor.head.scores)
     predictions = pl.DataFrame({"id": roster.ids.at(rows), "prediction": scores[:, 0]})
     truth = np.full(len(rows), np.nan) if roster.values is None else roster.values[rows]
     if (scored := ~np.isnan(truth)).any():

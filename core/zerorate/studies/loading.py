@@ -1,9 +1,9 @@
 """From a TOML file or a folder of tables to a checked `Study`."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -11,18 +11,27 @@ from pydantic_core import ErrorDetails
 from zerorate.errors import InputError, listing, suggestion
 from zerorate.studies.schema import EstimationStudy, Study
 from zerorate.studies.settings import Settings
-from zerorate.tables.files import IDS_SUFFIX, SUFFIXES
+from zerorate.tables.files import IDS_SUFFIX, SUFFIXES, require_file
 
 STUDY_FILE = "study.toml"
+
+Loaded = TypeVar("Loaded", bound=BaseModel)
 
 _ONLY_ESTIMATED = ("log-linear", "localisation")
 
 
-def load_study(path: Path, task: str | None = None, null: str | None = None) -> Study:
-    """Read a study file, a folder that holds `study.toml`, or a folder of tables. No table is opened."""
+def load_study(
+    path: Path, task: str | None = None, null: str | None = None, remote: Sequence[str] | None = None
+) -> Study:
+    """Read a study file, a folder that holds `study.toml`, or a folder of tables. No table is opened.
+
+    With `remote`, the nodes have their own files, and a study that names no node has these.
+    """
     if (path / STUDY_FILE).is_file():
         path = path / STUDY_FILE
     keys, folder = (_folder_keys(path), path) if path.is_dir() else (_file_keys(path), path.parent)
+    if remote and not keys.get("nodes") and "model" not in keys:
+        keys["nodes"] = {name: {} for name in remote}
     if "folder" in keys:
         raise InputError(f"{path} has an unknown key 'folder'; paths start at the study file.")
     keys |= {"folder": folder.absolute()} | ({"task": task} if task else {})
@@ -35,11 +44,8 @@ def load_study(path: Path, task: str | None = None, null: str | None = None) -> 
     ):
         keys["task"] = "estimate"
     kind = EstimationStudy if keys.get("task") == "estimate" else Study
-    try:
-        study = kind.model_validate(keys, context={"folder": folder})
-    except ValidationError as error:
-        raise InputError(f"{path} {_describe(error, kind)}") from None
-    _check_consistent(study, path)
+    study = _validated(kind, keys, path, folder)
+    _check_consistent(study, path, remote is not None)
     return study
 
 
@@ -57,13 +63,24 @@ def make_settings(**given: Any) -> Settings:
         raise InputError(f"{flag} cannot be {first['input']!r}: {_reason(first)}.") from None
 
 
+def load_section(kind: type[Loaded], path: Path) -> Loaded:
+    """A TOML file of settings, whose mistakes are told as a study's are."""
+    return _validated(kind, _file_keys(path), path, path.parent)
+
+
+def _validated(kind: type[Loaded], keys: dict[str, Any], path: Path, folder: Path) -> Loaded:
+    try:
+        return kind.model_validate(keys, context={"folder": folder})
+    except ValidationError as error:
+        raise InputError(f"{path} {_describe(error, kind)}") from None
+
+
 def _file_keys(path: Path) -> dict[str, Any]:
+    require_file(path)
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
-        raise InputError(f"There is no study at {path}.") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not a TOML study file in UTF-8: {error}.") from None
+        raise InputError(f"{path} is not a TOML file in UTF-8: {error}.") from None
 
 
 def _folder_keys(folder: Path) -> dict[str, Any]:
@@ -82,8 +99,6 @@ def _folder_keys(folder: Path) -> dict[str, Any]:
             raise InputError(f"{folder} has both {tables[name]['data']} and {path.name}; keep one.")
         tables[name] = {"data": path.name}
     labels = tables.pop("labels", None)
-    if not tables:
-        raise InputError(f"{folder} has neither {STUDY_FILE} nor a node's table ({', '.join(SUFFIXES)}).")
     return {"labels": labels, "nodes": tables}
 
 
@@ -91,7 +106,7 @@ def _reason(details: ErrorDetails) -> str:
     return details["msg"].replace("Input", "it", 1).replace("tuple", "list").replace("dictionary", "table")
 
 
-def _describe(error: ValidationError, root: type[Study]) -> str:
+def _describe(error: ValidationError, root: type[BaseModel]) -> str:
     """One mistake, as the rest of a sentence. A mistyped key comes first, since it causes the others."""
     first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
     location = [str(part) for part in first["loc"]]
@@ -119,7 +134,7 @@ def _sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
         yield from _sections_in(argument)
 
 
-def _sections_at(location: list[str], root: type[Study]) -> list[type[BaseModel]]:
+def _sections_at(location: list[str], root: type[BaseModel]) -> list[type[BaseModel]]:
     """The sections that may stand at a place in the study."""
     sections: list[type[BaseModel]] = [root]
     for part in location:
@@ -129,8 +144,13 @@ def _sections_at(location: list[str], root: type[Study]) -> list[type[BaseModel]
     return sections
 
 
-def _check_consistent(study: Study, path: Path) -> None:
+def _check_consistent(study: Study, path: Path, remote: bool) -> None:
     names = study.node_names
+    if not names and path.is_dir():
+        advice = "; name the nodes with --node" if remote else ""
+        raise InputError(
+            f"{path} has neither {STUDY_FILE} nor a node's table ({', '.join(SUFFIXES)}){advice}."
+        )
     if not names:
         raise InputError(f"{path} has no nodes; add a [nodes.NAME] for each, or a [model].")
     if len(set(names)) < len(names) or not all(names):
@@ -141,6 +161,8 @@ def _check_consistent(study: Study, path: Path) -> None:
         )
     for name in study.nodes.keys() - set(names):
         raise InputError(f"{path} has a node {name!r} that its model lacks; {suggestion(name, names)}")
+    if remote:
+        return
     files: Mapping[str, Path | None] = {name: node.data for name, node in study.nodes.items()}
     if (study.model is None or study.has_files) and (lacking := [n for n in names if not files.get(n)]):
         raise InputError(f"{path} lacks the key 'nodes.{lacking[0]}.data'.")

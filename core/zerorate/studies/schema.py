@@ -25,16 +25,19 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
-class Source(Section):
-    """A file, and how to read it."""
+class Layout(Section):
+    """How to read a file."""
 
-    data: StudyPath
     id: str = "id"
     row_order: bool = False
     columns: tuple[str, ...] | None = None
     categorical: tuple[str, ...] = ()
     symbols: tuple[str, ...] | None = None
     shape: tuple[Count, ...] | None = None
+
+
+class Source(Layout):
+    data: StudyPath
 
 
 class Labels(Source):
@@ -50,8 +53,8 @@ class Budget(Section):
     learner: str | None = None
 
 
-class NodeSection(Source, Budget):
-    data: StudyPath | None = None  # type: ignore[assignment]  # a model's rows can be drawn instead
+class NodeSection(Layout, Budget):
+    data: StudyPath | None = None  # a model's rows can be drawn instead, and a deployed node has its own
 
     def source(self) -> Source:
         return Source.model_validate(self.model_dump(include=set(Source.model_fields)))

@@ -24,6 +24,7 @@ class Settings(Budget):
     trials: Count | None = None
     design_bytes: Annotated[ByteSize, Field(ge=1)] | None = None
     design_rounds: Count | None = None
+    design_rows: Annotated[int, Field(ge=16)] | None = None
     total_dims: Count | None = None
     total_bits: Count | None = None
     without: tuple[str, ...] = ()

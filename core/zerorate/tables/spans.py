@@ -32,6 +32,15 @@ class Spans:
     def __len__(self) -> int:
         return int(self.lengths.sum())
 
+    def within(self, count: int) -> bool:
+        """Whether these are some of `count` rows. Floats, since a stranger's sums may overflow."""
+        if self.gaps.ndim != 1 or self.gaps.shape != self.lengths.shape or not len(self.gaps):
+            return False
+        lengths = self.lengths.astype(np.float64)
+        ends = np.cumsum(self.gaps + lengths)
+        inside = (lengths > 0) & (ends >= lengths) & (ends <= count)
+        return bool(inside.all() and lengths.sum() <= count)
+
     def positions(self) -> Integers:
         return np.arange(len(self)) + np.repeat(np.cumsum(self.gaps), self.lengths)
 

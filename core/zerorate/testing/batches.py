@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from zerorate.arrays import Integers, runs_of, shuffle_keys
+from zerorate.arrays import Integers, Mask, runs_of, shuffle_keys
 from zerorate.tables.roster import Roster
 from zerorate.testing.intervals import FEWEST_UNITS, Clusters
 
@@ -31,6 +31,15 @@ class Batches:
     @property
     def starts(self) -> Integers:
         return np.cumsum(self.sizes) - self.sizes
+
+
+def without_short_ends(lengths: Integers, rows: int, fewest: int) -> tuple[Mask, Integers]:
+    """The rows and lengths of streams, less each last batch under `fewest` rows. All, if none is left."""
+    ends = lengths % rows
+    whole = lengths - ends * ((ends < fewest) & (fewest <= rows))
+    whole = whole if whole.any() else lengths
+    kept = np.repeat(np.tile([True, False], len(lengths)), np.column_stack([whole, lengths - whole]).ravel())
+    return kept, whole[whole > 0]
 
 
 def numbered(*keys: Integers) -> Integers:

@@ -10,7 +10,6 @@ from zerorate.arrays import Integers, runs_of
 from zerorate.errors import InputError
 from zerorate.federation.alignment import Alignment, Selection, align
 from zerorate.federation.means import MeanStream, bits_per_decision
-from zerorate.federation.messages import DEFAULT_TABLE
 from zerorate.federation.nodes import Nodes
 from zerorate.federation.split import inference_rows
 from zerorate.report import Inference, Report, merged
@@ -18,7 +17,7 @@ from zerorate.studies.settings import Settings
 from zerorate.tables.ids import Ids
 from zerorate.tables.roster import Roster
 from zerorate.tables.spans import Spans
-from zerorate.testing.batches import MIXED, Batches, by_class, clusters_of, common_label
+from zerorate.testing.batches import MIXED, Batches, by_class, clusters_of, common_label, without_short_ends
 from zerorate.testing.design import Tester
 from zerorate.testing.plan import Plan
 from zerorate.testing.rules import Cusum, Decisions, apply_rule
@@ -38,7 +37,6 @@ def decide_rows(
     tester: Tester,
     roster: Roster,
     settings: Settings,
-    table: str = DEFAULT_TABLE,
     *,
     draw_by_class: bool = False,
 ) -> Inference:
@@ -47,14 +45,20 @@ def decide_rows(
     The one exception is `draw_by_class`, for scoring rows that have no order.
     """
     roster, plan = roster.with_classes(tester.hypotheses), tester.plan_for(settings)
-    alignment = align(nodes, roster.ids, table)
+    alignment = align(nodes, roster.ids)
     rows = inference_rows(roster, alignment.common.positions(), tester.used)
     drawn = draw_by_class and not roster.ordered and roster.labels is not None
     rows = rows[by_class(roster, rows, settings.seed) if drawn else roster.time_order(rows)]
-    labels, recordings = roster.labels_of(rows), roster.recordings(rows)
-    lengths = runs_of(recordings, labels)[1] if drawn else runs_of(recordings)[1]
+    lengths = runs_of(roster.recordings(rows), *[roster.labels_of(rows)] * drawn)[1]
+    kept, lengths = without_short_ends(lengths, plan.rows, alignment.fewest_rows)
+    rows, labels = rows[kept], roster.labels_of(rows[kept])
     decided = _decide(nodes, tester, plan, alignment, Spans.of(rows), lengths)
     report, batches, decisions = decided.report, decided.batches, decided.decisions
+    if not kept.all():
+        report["notes"].append(
+            f"{np.sum(~kept):,} rows at the ends of recordings were left out, "
+            f"since a node's policy allows no mean of fewer than {alignment.fewest_rows:,}."
+        )
     if drawn:
         report["notes"].append(
             "The rows have no order, so batches were drawn from each class, for scoring only."
@@ -76,12 +80,10 @@ def decide_rows(
     return Inference(report, decided.table.with_columns(label=names, mixed=own == MIXED))
 
 
-def decide_streams(
-    nodes: Nodes, tester: Tester, streams: Sequence[int], settings: Settings, table: str = DEFAULT_TABLE
-) -> Inference:
+def decide_streams(nodes: Nodes, tester: Tester, streams: Sequence[int], settings: Settings) -> Inference:
     """Decide on numbered rows that form unbroken streams of these lengths."""
     ids = Ids(sum(streams))
-    alignment = align(nodes, ids, table)
+    alignment = align(nodes, ids)
     decided = _decide(
         nodes, tester, tester.plan_for(settings), alignment, alignment.common, np.array(streams)
     )

@@ -8,8 +8,7 @@ import polars.selectors as cs
 
 from zerorate.errors import InputError
 from zerorate.storage import write_atomically
-from zerorate_server.store import MANIFEST
-from zerorate_simulations.federation import NODES
+from zerorate_server.store import MANIFEST, NODES
 
 PREDICTIONS = "predictions.csv"
 
