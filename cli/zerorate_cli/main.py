@@ -10,6 +10,7 @@ from typer import Argument, Option, Typer
 from zerorate.errors import InputError, ZerorateError
 from zerorate_cli import deployment
 from zerorate_cli import options as o
+from zerorate_cli.sweep import sweep
 
 if TYPE_CHECKING:
     from zerorate.studies.schema import Study
@@ -47,17 +48,19 @@ def simulate(
     blocks: o.Blocks = None,
     seed: o.Seed = None,
     timeout: o.Timeout = None,
-    out: Annotated[Path | None, Option(help="Keep the design and predictions.csv in this folder.")] = None,
+    out: Annotated[
+        Path | None, Option(help="Keep the design, predictions.csv and report.html in this folder.")
+    ] = None,
     json: o.Json = False,
 ) -> None:
     """Design, infer and score, with one process for each node."""
     loaded, settings = _prepare(locals(), processes=True)
-    from zerorate_cli.terminal import progress, show
+    from zerorate_cli.terminal import progress, show, typed_command
     from zerorate_simulations import runs
 
     with progress():
-        report = runs.simulate(loaded, settings, out).report
-    show(report, json, f"The design and predictions.csv are in {out}." if out else None)
+        report = runs.simulate(loaded, settings, out, typed_command()).report
+    show(report, json, f"The design, predictions.csv and report.html are in {out}." if out else None)
 
 
 @app.command()
@@ -172,6 +175,7 @@ def infer(
     show(report, json, f"The decisions are in {out / 'predictions.csv'}.")
 
 
+app.command()(sweep)
 app.add_typer(deployment.app)
 
 
@@ -197,7 +201,7 @@ def _prepare(flags: dict[str, Any], *, processes: bool) -> tuple["Study", "Setti
     if processes:
         from zerorate_simulations.processes import warm_up
 
-        warm_up(learning=study.model is None and settings.learner not in ("linear", "kernel"))
+        warm_up(*["lightgbm"] * (study.model is None and settings.learner not in ("linear", "kernel")))
     return study, settings
 
 
@@ -209,7 +213,7 @@ def main() -> None:
     try:
         app()
     except (ZerorateError, OSError) as error:
-        from zerorate_cli.text import printable
+        from zerorate.text import printable
 
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError | OSError) else 1)

@@ -3,8 +3,10 @@
 import json
 import logging
 import math
+import shlex
+import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -12,8 +14,8 @@ from rich.console import Console
 from rich.table import Table
 
 from zerorate.progress import LOGGER
-from zerorate_cli.sections import Rows, sections
-from zerorate_cli.text import printable
+from zerorate.sections import Rows, Section, sections
+from zerorate.text import printable
 
 _DESIGNS_SHOWN = 2
 
@@ -45,12 +47,18 @@ def progress() -> Iterator[None]:
         LOGGER.removeHandler(handler)
 
 
-def show(report: dict[str, Any], as_json: bool, closing: str | None = None) -> None:
+def typed_command() -> str:
+    return shlex.join(["zerorate", *sys.argv[1:]])
+
+
+def show(
+    report: dict[str, Any], as_json: bool, closing: str | None = None, parts: Iterable[Section] | None = None
+) -> None:
     if as_json:
         print(json.dumps(_finite(report), allow_nan=False))
         return
     console = _console()
-    for section in sections(report):
+    for section in sections(report) if parts is None else parts:
         if isinstance(section, str):
             console.print(printable(section), style="bold", soft_wrap=True)
         else:

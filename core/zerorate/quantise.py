@@ -1,4 +1,4 @@
-"""Uniform quantisers. This is the only lossy step, so every transport gives the same result."""
+"""Uniform quantisers. Nothing after them loses anything, so every transport gives the same result."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -52,6 +52,15 @@ class Quantiser:
         ]
         best = np.argmin(errors, axis=0), np.arange(values.shape[1])
         return cls.spanning(lows[best], highs[best], bits)
+
+    @property
+    def levels(self) -> int:
+        return 2**self.bits
+
+    @property
+    def width(self) -> int:
+        """The codes for one row."""
+        return len(self.low)
 
     def encode(self, values: Matrix) -> Integers:
         position = (values - self.low) / np.where(self.step > 0, self.step, np.inf)

@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from zerorate.arrays import Array, digest
 from zerorate.errors import InputError
 
-FORMAT = 1
+FORMAT = 2  # 1 lacks codebooks and design_rows, and reads as it is
 
 Record = TypeVar("Record")
 

@@ -7,16 +7,16 @@ from typing import Any, get_args
 from google.protobuf.message import DecodeError, Message
 
 from zerorate.capacity import MOST_MESSAGE_BYTES, require_within
+from zerorate.codebook import Coder
 from zerorate.federation.messages import Receipt, Reply, Request
 from zerorate.models.bases import Basis
-from zerorate.quantise import Quantiser
 from zerorate.tables.spans import Spans
 from zerorate_protocol import VERSION, packing
 from zerorate_protocol import zerorate_pb2 as wire
 from zerorate_protocol.errors import ProtocolError, VersionError
 
 TWINS: dict[str, type] = {
-    kind.__name__: kind for kind in (*get_args(Request | Reply | Basis), Receipt, Quantiser, Spans)
+    kind.__name__: kind for kind in (*get_args(Request | Reply | Basis | Coder), Receipt, Spans)
 }
 
 _ARRAYS: dict[str, tuple[Callable[[Any], Message], Callable[[Any], Any]]] = {

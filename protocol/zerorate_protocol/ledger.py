@@ -11,11 +11,11 @@ Phase = Literal["alignment", "design", "inference"]
 Direction = Literal["up", "down"]  # up is from a node to the center
 
 
-def phase_of(request: Request) -> Phase:
-    """The phase of a request, and of its reply."""
-    if isinstance(request, Propose | Refine | Install):
-        return "design"
-    return "inference" if isinstance(request, Average) else "alignment"
+def phase_of(request: Request, *, designing: bool) -> Phase:
+    """The phase of a request, and of its reply. The means of a pilot round count as design."""
+    if isinstance(request, Average):
+        return "design" if designing else "inference"
+    return "design" if isinstance(request, Propose | Refine | Install) else "alignment"
 
 
 @dataclass
@@ -25,6 +25,9 @@ class Ledger:
 
     def record(self, phase: Phase, node: str, direction: Direction, encoded: bytes) -> None:
         self.entries[phase, node, direction] += len(encoded)
+
+    def total(self, phase: Phase) -> int:
+        return sum(size for (own, _, _), size in self.entries.items() if own == phase)
 
     def add(self, report: Report) -> None:
         """Count in what another ledger reported."""

@@ -96,6 +96,24 @@ class Quantiser(_message.Message):
     step: Floats
     def __init__(self, bits: _Optional[int] = ..., low: _Optional[_Union[Floats, _Mapping]] = ..., step: _Optional[_Union[Floats, _Mapping]] = ...) -> None: ...
 
+class Codebook(_message.Message):
+    __slots__ = ("gate", "words", "cells")
+    GATE_FIELD_NUMBER: _ClassVar[int]
+    WORDS_FIELD_NUMBER: _ClassVar[int]
+    CELLS_FIELD_NUMBER: _ClassVar[int]
+    gate: Floats
+    words: Floats
+    cells: Integers
+    def __init__(self, gate: _Optional[_Union[Floats, _Mapping]] = ..., words: _Optional[_Union[Floats, _Mapping]] = ..., cells: _Optional[_Union[Integers, _Mapping]] = ...) -> None: ...
+
+class Coder(_message.Message):
+    __slots__ = ("quantiser", "codebook")
+    QUANTISER_FIELD_NUMBER: _ClassVar[int]
+    CODEBOOK_FIELD_NUMBER: _ClassVar[int]
+    quantiser: Quantiser
+    codebook: Codebook
+    def __init__(self, quantiser: _Optional[_Union[Quantiser, _Mapping]] = ..., codebook: _Optional[_Union[Codebook, _Mapping]] = ...) -> None: ...
+
 class Receipt(_message.Message):
     __slots__ = ("count", "digest")
     COUNT_FIELD_NUMBER: _ClassVar[int]
@@ -321,8 +339,8 @@ class Average(_message.Message):
     start: int
     sizes: _containers.RepeatedScalarFieldContainer[int]
     repeats: _containers.RepeatedScalarFieldContainer[int]
-    quantiser: Quantiser
-    def __init__(self, design: _Optional[bytes] = ..., selection: _Optional[bytes] = ..., start: _Optional[int] = ..., sizes: _Optional[_Iterable[int]] = ..., repeats: _Optional[_Iterable[int]] = ..., quantiser: _Optional[_Union[Quantiser, _Mapping]] = ...) -> None: ...
+    quantiser: Coder
+    def __init__(self, design: _Optional[bytes] = ..., selection: _Optional[bytes] = ..., start: _Optional[int] = ..., sizes: _Optional[_Iterable[int]] = ..., repeats: _Optional[_Iterable[int]] = ..., quantiser: _Optional[_Union[Coder, _Mapping]] = ...) -> None: ...
 
 class Means(_message.Message):
     __slots__ = ("receipt", "values", "codes", "unknown")

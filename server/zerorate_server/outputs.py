@@ -49,9 +49,13 @@ def _design_files(run: Path) -> set[Path]:
 
 
 def write_predictions(predictions: pl.DataFrame, folder: Path) -> Path:
+    return write_table(predictions, folder / PREDICTIONS)
+
+
+def write_table(table: pl.DataFrame, path: Path) -> Path:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe. Numbers stay as typed."""
     text = cs.string().as_expr()
     formula = text.str.contains(r"^[=+\-@\t\r].") & ~text.str.contains(r"^[+-][0-9.,]+([eE][+-]?\d+)?$")
-    guarded = predictions.with_columns(pl.when(formula).then(text.str.replace("^", "'")).otherwise(text))
-    write_atomically(folder / PREDICTIONS, guarded.write_csv().encode())
-    return folder / PREDICTIONS
+    guarded = table.with_columns(pl.when(formula).then(text.str.replace("^", "'")).otherwise(text))
+    write_atomically(path, guarded.write_csv().encode())
+    return path

@@ -64,9 +64,8 @@ class RoundStrategy(Strategy):
     def exchange(self, requests: Mapping[str, Request]) -> dict[str, Reply]:
         if not self._addresses:
             self._call_roll()
-        self._requests, self._phase = requests, phase_of(next(iter(requests.values())))
-        if self._design_bytes is not None and self._phase == "inference":  # the means of a pilot round
-            self._phase = "design"
+        self._requests = requests
+        self._phase = phase_of(next(iter(requests.values())), designing=self._design_bytes is not None)
         configure, aggregate = (
             (self.configure_evaluate, self.aggregate_evaluate)
             if self._phase == "inference"
@@ -81,7 +80,7 @@ class RoundStrategy(Strategy):
 
     def _require_within_budget(self) -> None:
         """Designs from data plan their bytes. This stops any other, before it sends too much."""
-        spent = sum(size for (phase, _, _), size in self.ledger.entries.items() if phase == "design")
+        spent = self.ledger.total("design")
         if self._design_bytes is not None and spent > self._design_bytes:
             raise InputError(
                 f"This design needs {spent:,} bytes or more, and --design-bytes is {self._design_bytes:,}."

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from zerorate.classification.design import Classifier
-from zerorate.classification.inference import predict
 from zerorate.errors import InputError
 from zerorate.estimation.catalogue import build_family
 from zerorate.estimation.limits import limits
@@ -18,16 +16,13 @@ from zerorate.learners.registry import register_from_files
 from zerorate.models.catalogue import build_model
 from zerorate.models.table import TableModel
 from zerorate.progress import announce
-from zerorate.regression.design import Regressor
-from zerorate.regression.inference import predict_numbers
 from zerorate.report import Report, merged
 from zerorate.studies.schema import Budget, EstimationStudy, Study
 from zerorate.studies.settings import Settings
 from zerorate.tables.ids import Ids
 from zerorate.tables.roster import read_roster
 from zerorate.tables.table import Table, read_table
-from zerorate.testing.inference import decide_rows
-from zerorate_simulations.pooled import design_in_memory
+from zerorate_simulations.pooled import design_in_memory, infer_in_memory
 from zerorate_simulations.processes import in_background
 
 _SCORES = (
@@ -73,7 +68,7 @@ def score_columns(study: Study, names: Sequence[str], settings: Settings, common
     # A node alone is held to the rows that all nodes share, so that it is scored on the same ones.
     needed = names if common_rows == roster.ids.count else study.node_names
     nodes.tables = {
-        "pooled": _joined({name: read_table(study.nodes[name].source()) for name in needed}, names)
+        "pooled": joined({name: read_table(study.nodes[name].source()) for name in needed}, names)
     }
     register_from_files(study.learners, study.folder)
     own = {budget.learner for name, budget in settings.budgets(study).items() if name in names}
@@ -87,12 +82,7 @@ def score_columns(study: Study, names: Sequence[str], settings: Settings, common
         design = design_in_memory(nodes, study, roster, budgets, settings)
     except InputError as error:
         return {"notes": [f"A baseline could not be designed: {error}"]}
-    if isinstance(design, Classifier):
-        report = predict(nodes, design, roster, settings).report
-    elif isinstance(design, Regressor):
-        report = predict_numbers(nodes, design, roster, settings).report
-    else:
-        report = decide_rows(nodes, design, roster, settings, draw_by_class=True).report
+    report = infer_in_memory(nodes, design, roster, settings).report
     return {key: report[key] for key in _SCORES if key in report}
 
 
@@ -113,7 +103,7 @@ def _risks_at(study: Study, theta: Any, settings: Settings) -> Report:
     return {key: value for key, value in found.items() if "risk" in key or key == "notes"}
 
 
-def _joined(tables: Mapping[str, Table], names: Sequence[str]) -> Table:
+def joined(tables: Mapping[str, Table], names: Sequence[str]) -> Table:
     ids = next(iter(tables.values())).ids
     found = {name: table.ids.find(ids.all()) for name, table in tables.items()}
     shared = np.flatnonzero(np.all([positions >= 0 for positions in found.values()], axis=0))

@@ -3,12 +3,13 @@
 import multiprocessing
 import os
 import signal
+import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from multiprocessing import forkserver, resource_tracker
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 from zerorate.errors import InputError, ZerorateError
@@ -18,9 +19,9 @@ Result = TypeVar("Result")
 _CONTEXT = multiprocessing.get_context("forkserver")
 
 
-def warm_up(*, learning: bool = False) -> None:
+def warm_up(*modules: str) -> None:
     """Start the process that children are forked from. It does its imports while the caller does its own."""
-    _CONTEXT.set_forkserver_preload(["zerorate_simulations.worker", *["lightgbm"] * learning])
+    _CONTEXT.set_forkserver_preload(["zerorate_simulations.worker", *modules])
     resource_tracker.ensure_running()
     # Children inherit the mask, so Ctrl-C reaches the parent alone, and the parent ends them.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
@@ -75,23 +76,21 @@ def _exit_with_parent() -> None:
 def in_background(function: Callable[..., Result], *arguments: object) -> Iterator[Callable[[], Result]]:
     """Call a function in a child, for work that the center may not do. Yields a way to wait for it."""
     child = Child(_send_result, function, arguments)
-
-    def result() -> Result:
-        try:
-            outcome = child.connection.recv()
-        except EOFError:
-            raise ZerorateError(
-                f"The simulation's step {function.__name__} failed: {child.how_it_ended()}."
-            ) from None
-        if isinstance(outcome, InputError):
-            raise outcome
-        return outcome
-
     try:
-        yield result
+        yield lambda: _received(child, function.__name__)
     finally:
         child.end()
         child.connection.close()
+
+
+def _received(child: Child, step: str) -> Any:
+    try:
+        outcome = child.connection.recv()
+    except EOFError:
+        raise ZerorateError(f"The simulation's step {step} failed: {child.how_it_ended()}.") from None
+    if isinstance(outcome, InputError):
+        raise outcome
+    return outcome
 
 
 def _send_result(connection: Connection, function: Callable[..., object], arguments: tuple[Any, ...]) -> None:
@@ -99,3 +98,36 @@ def _send_result(connection: Connection, function: Callable[..., object], argume
         connection.send(function(*arguments))
     except (InputError, OSError) as error:
         connection.send(InputError(str(error)))
+
+
+def in_parallel(
+    produce: Callable[..., Iterable[Result]], tasks: Iterable[tuple[Any, ...]]
+) -> Iterator[Result]:
+    """All that `produce(*task)` yields, as it comes, with a child for each core."""
+    waiting, running = list(tasks)[::-1], dict[Any, Child]()
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    try:
+        while waiting or running:
+            while waiting and len(running) < cores:
+                child = Child(_send_each, produce, waiting.pop())
+                running[child.connection] = child
+            for connection in wait(running):
+                outcome = _received(running[connection], produce.__name__)
+                if outcome is StopIteration:
+                    running.pop(connection).end()
+                else:
+                    yield outcome
+    finally:
+        for child in running.values():
+            child.end()
+
+
+def _send_each(
+    connection: Connection, produce: Callable[..., Iterable[object]], task: tuple[Any, ...]
+) -> None:
+    def send_all() -> type[StopIteration]:
+        for outcome in produce(*task):
+            connection.send(outcome)
+        return StopIteration
+
+    _send_result(connection, send_all, ())

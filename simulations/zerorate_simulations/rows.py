@@ -1,4 +1,4 @@
-"""Work on the nodes' rows that the center may not do. Each function runs in a process of its own."""
+"""Drawing a model's rows, which the center may not do."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -17,7 +17,13 @@ _ROWS_AT_A_TIME = 1 << 19
 
 
 def draw_rows(study: Study, streams: Sequence[int], seed: int, scratch: Path, pilot: bool) -> None:
-    """Draw `streams[i]` rows under hypothesis i, or at theta, and give each node a file of its own part."""
+    """Give each node a file of its own part."""
+    for node, frame in drawn_frames(study, streams, seed, pilot).items():
+        frame.write_ipc(drawn_file(scratch, node))
+
+
+def drawn_frames(study: Study, streams: Sequence[int], seed: int, pilot: bool) -> dict[str, pl.DataFrame]:
+    """Draw `streams[i]` rows under hypothesis i, or at theta."""
     draw, generator = _sampler(study, seed), np.random.default_rng([seed, 7, pilot])
     variables = sum(values[:1].size for values in draw(0, 2, generator).values())
     what, advice = "The trials need {} drawn values", "lower --trials or --rows, or use zerorate limits"
@@ -27,8 +33,7 @@ def draw_rows(study: Study, streams: Sequence[int], seed: int, scratch: Path, pi
         for chunk in chunks(count, _ROWS_AT_A_TIME):
             for node, values in draw(hypothesis, chunk.stop - chunk.start, generator).items():
                 parts[node].append(pl.DataFrame(values.reshape(len(values), -1), orient="row"))
-    for node, frames in parts.items():
-        pl.concat(frames).write_ipc(drawn_file(scratch, node))
+    return {node: pl.concat(frames) for node, frames in parts.items()}
 
 
 def _sampler(study: Study, seed: int) -> Callable[[int, int, np.random.Generator], dict[str, Array]]:

@@ -3,16 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from zerorate.classification.design import Classifier
-from zerorate.errors import InputError, listing
-from zerorate.estimation.catalogue import build_family
-from zerorate.estimation.design import Estimator
+from zerorate.errors import InputError
 from zerorate.federation.joint import JOINT_LEARNERS
-from zerorate.models.catalogue import build_model
 from zerorate.progress import announce
-from zerorate.regression.design import Regressor
 from zerorate.report import Inference, Report, merged
-from zerorate.studies.schema import EstimationStudy, Study
+from zerorate.studies.schema import Study
 from zerorate.studies.settings import Settings
 from zerorate_protocol.ledger import Ledger
 from zerorate_server.outputs import publish_design, require_writable, write_predictions
@@ -22,6 +17,8 @@ from zerorate_simulations.baselines import baselines_of
 from zerorate_simulations.federation import LocalFederation, local_federation
 from zerorate_simulations.pooled import design_jointly
 from zerorate_simulations.processes import in_background
+from zerorate_simulations.report.details import details_of
+from zerorate_simulations.report.page import write_run_report
 from zerorate_simulations.rows import draw_rows
 
 
@@ -48,7 +45,7 @@ def infer(
     return inference
 
 
-def simulate(study: Study, settings: Settings, out: Path | None = None) -> Inference:
+def simulate(study: Study, settings: Settings, out: Path | None = None, command: str = "") -> Inference:
     """Design, inference and scoring, beside the best single node and the pooled result."""
     if out is not None:
         require_writable(out)
@@ -63,7 +60,10 @@ def simulate(study: Study, settings: Settings, out: Path | None = None) -> Infer
     ledger = Ledger()
     ledger.add(designed)
     ledger.add(inference.report)
-    return Inference(report | ledger.report(), inference.predictions)
+    report |= ledger.report()
+    if out is not None:
+        write_run_report(report, details_of(load_design(out).design, inference), command, out)
+    return Inference(report, inference.predictions)
 
 
 def _design(federation: LocalFederation, settings: Settings) -> Report:
@@ -99,30 +99,9 @@ def _drawn(
 
 
 def _run_trials(federation: LocalFederation, settings: Settings) -> Inference:
-    stored, study = load_design(federation.run), federation.study
-    made, settings = stored.design, settings.over(stored.settings)
-    settings.require_fit_for(made.task)
+    stored = load_design(federation.run)
 
-    def infer_on(streams: tuple[int, ...]) -> Inference:
+    def infer_on(streams: tuple[int, ...], settings: Settings) -> Inference:
         return federation.execute("infer", settings, **_drawn(federation, streams, settings)).inference()
 
-    if isinstance(made, Estimator):
-        family = build_family(study, settings.seed)
-        assert isinstance(study, EstimationStudy)
-        rows = settings.rows or trials.DEFAULT_ROWS
-        settings = settings.model_copy(update={"rows": rows})
-        inference = infer_on((rows * (settings.trials or 1),))
-        return trials.score_estimated(inference, family.point(study.model.theta), family.roles.weights)
-    if isinstance(made, Regressor):
-        raise InputError("The design is for regression, and this study has no rows of its own.")
-    model = build_model(study, settings.seed)
-    names = made.classes if isinstance(made, Classifier) else made.hypotheses
-    if names != model.hypotheses:
-        raise InputError(
-            f"The design is for {listing(names)}, and the study draws {listing(model.hypotheses)}."
-        )
-    if isinstance(made, Classifier):
-        streams = trials.classification_streams(model.priors, settings)
-        return trials.score_classified(infer_on(streams), made, streams)
-    streams = trials.testing_streams(made.plan_for(settings), len(names), settings)
-    return trials.score_tested(infer_on(streams), made, settings)
+    return trials.run_trials(federation.study, stored.design, settings.over(stored.settings), infer_on)

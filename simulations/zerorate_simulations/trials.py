@@ -1,20 +1,55 @@
 """Trials on drawn rows: how many rows to draw, and how the decisions compare with the truth."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 
 from zerorate.arrays import Vector
 from zerorate.classification.design import Classifier
+from zerorate.errors import InputError, listing
+from zerorate.estimation.catalogue import build_family
+from zerorate.estimation.design import Estimator
+from zerorate.models.catalogue import build_model
+from zerorate.regression.design import Regressor
 from zerorate.report import Inference, Report
+from zerorate.studies.schema import EstimationStudy, Study
 from zerorate.studies.settings import Settings
 from zerorate.testing.design import Tester
 from zerorate.testing.intervals import binomial_interval
 from zerorate.testing.plan import Plan
+from zerorate_server.store import Design
 
 DEFAULT_TRIALS = 2000
 DEFAULT_ROWS = 2000  # for one estimate
+
+
+def run_trials(
+    study: Study, made: Design, settings: Settings, infer_on: Callable[[tuple[int, ...], Settings], Inference]
+) -> Inference:
+    """`infer_on` draws a stream of each given length, under each hypothesis in turn, and runs inference."""
+    settings.require_fit_for(made.task)
+    if isinstance(made, Estimator):
+        family = build_family(study, settings.seed)
+        assert isinstance(study, EstimationStudy)
+        rows = settings.rows or DEFAULT_ROWS
+        settings = settings.model_copy(update={"rows": rows})
+        inference = infer_on((rows * (settings.trials or 1),), settings)
+        return score_estimated(inference, family.point(study.model.theta), family.roles.weights)
+    if isinstance(made, Regressor):
+        raise InputError("The design is for regression, and this study has no rows of its own.")
+    model = build_model(study, settings.seed)
+    names = made.classes if isinstance(made, Classifier) else made.hypotheses
+    if names != model.hypotheses:
+        raise InputError(
+            f"The design is for {listing(names)}, and the study draws {listing(model.hypotheses)}."
+        )
+    if isinstance(made, Classifier):
+        streams = classification_streams(model.priors, settings)
+        return score_classified(infer_on(streams, settings), made, streams)
+    streams = testing_streams(made.plan_for(settings), len(names), settings)
+    return score_tested(infer_on(streams, settings), made, settings)
 
 
 def classification_streams(priors: Vector, settings: Settings) -> tuple[int, ...]:

@@ -10,7 +10,6 @@ from known_answers import BEST_RISKS_FOUND
 from studies import mistake, report, write
 from zerorate.studies.loading import load_study
 from zerorate.studies.settings import Settings
-from zerorate_server.job import Job
 from zerorate_simulations import federation, runs
 from zerorate_simulations.examples import locate
 
@@ -77,14 +76,13 @@ def test_trials_reach_the_risk_and_cover():
 
 
 def test_the_center_is_never_given_the_true_theta(monkeypatch):
-    jobs, app = [], federation.app
+    jobs, execute = [], federation.execute
 
-    def overheard(grid, context):
-        with open(context.run_config["job"]) as file:  # noqa: PTH123
-            jobs.append(Job.model_validate_json(file.read()))
-        app(grid, context)
+    def overheard(grid, job):
+        jobs.append(job)
+        execute(grid, job)
 
-    monkeypatch.setattr(federation, "app", overheard)
+    monkeypatch.setattr(federation, "execute", overheard)
     simulated = runs.simulate(load_study(locate("localisation")), Settings()).report
     assert [job.study.model.theta for job in jobs] == [None, None]
     assert simulated["theta"] == pytest.approx([3, 6], abs=0.15)

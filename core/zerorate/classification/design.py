@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from zerorate.arrays import Array, Matrix
+from zerorate.classification.coding import codebooks_of, ways_to_code
 from zerorate.classification.h_score import BudgetedFeatures, ClassMoments, maximise_h_score
 from zerorate.classification.heads import (
     Examples,
@@ -19,7 +20,7 @@ from zerorate.classification.heads import (
 )
 from zerorate.classification.mixing import features_of_columns, shared_dims, votes_of
 from zerorate.errors import InputError
-from zerorate.federation.columns import DesignRows, gather_columns
+from zerorate.federation.columns import DesignRows, Gather, gather_columns
 from zerorate.federation.features import Features, install
 from zerorate.federation.folds import deal_rows
 from zerorate.federation.nodes import Nodes
@@ -70,12 +71,20 @@ class Classifier:
 
 @one_thread()
 def design_from_data(
-    nodes: Nodes, roster: Roster, budgets: Mapping[str, Budget], settings: Settings
+    nodes: Nodes,
+    roster: Roster,
+    budgets: Mapping[str, Budget],
+    settings: Settings,
+    gather: Gather = gather_columns,
 ) -> Classifier:
-    rows = gather_columns(nodes, roster, budgets, settings, DESIGN_ROWS)
+    rows = gather(nodes, roster, budgets, settings, DESIGN_ROWS)
     announce("Maximising the H-score, and fitting the heads")
     started, count = time.perf_counter(), len(rows.classes)
     ways = [_spend(rows, budgets, total, bits, settings.seed) for total, bits in ways_to_spend(settings)]
+    if settings.total_bits and not settings.bits:
+        codings = ways_to_code(rows, settings.total_bits)
+        allowed = [bits for bits in codings if len(bits) <= (settings.total_dims or len(bits))]
+        ways += [_spend_on_codes(rows, budgets, bits, settings.seed) for bits in allowed]
     found, sample = ways[0]
     if len(ways) > 1:
         found, sample = max(
@@ -150,6 +159,16 @@ def _spend(
     return found, Sample(features, each, rows.labels, rows.weights, rows.folds)
 
 
+def _spend_on_codes(
+    rows: DesignRows, budgets: Mapping[str, Budget], bits: Mapping[str, int], seed: int
+) -> tuple[BudgetedFeatures, Sample]:
+    found, sample = _spend(
+        replace(rows, columns={name: rows.columns[name] for name in bits}), budgets, 0, None, seed
+    )
+    books = codebooks_of(rows, found.mixing, bits)
+    return found, replace(sample, bits={name: book.bits for name, book in books.items()}, codebooks=books)
+
+
 def _examples(sample: Sample, classes: int) -> Examples:
     return Examples(sample.received(), sample.truth, sample.weights, classes)
 
@@ -161,7 +180,7 @@ def _votes(mixing: Mapping[str, Matrix]) -> Array | None:
 def _summary(nodes: Nodes, found: BudgetedFeatures, sample: Sample, heads: Heads, started: float) -> Report:
     return {
         "dims": dict.fromkeys(nodes.names, 0)
-        | {name: matrix.shape[1] for name, matrix in found.mixing.items()},
+        | {name: 1 if name in sample.codebooks else matrix.shape[1] for name, matrix in found.mixing.items()},
         "bits": sample.bits,
         "h_score": found.h_score,
         "head": heads.best,

@@ -1,7 +1,7 @@
 """The design loop, at the center: send labels, and gather each node's out-of-fold columns."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from zerorate.federation.folds import Folds, make_folds, sample_design_rows, thi
 from zerorate.federation.messages import Columns, Propose
 from zerorate.federation.nodes import Nodes
 from zerorate.federation.refining import Exchange, refine_columns, reply_bound
-from zerorate.federation.split import UsedRows, training_rows
+from zerorate.federation.split import FEWEST_ROWS_IN_A_CLASS, Learning, UsedRows
 from zerorate.learners.catalogue import DEFAULT_LEARNER
 from zerorate.learners.targets import Targets, target_count
 from zerorate.progress import announce
@@ -27,7 +27,6 @@ from zerorate.tables.roster import Roster
 from zerorate.tables.spans import Spans
 
 CLASS_BITS, NUMBER_BITS = 4, 6  # of the columns, at most
-FEWEST_ROWS_IN_A_CLASS = 2
 
 _LABELS_SHARE = 0.6  # of a budget: learning from more labels is worth more than returning more rows
 _STEPS_IN_A_DEVIATION = 12  # of a numeric label as it is sent
@@ -60,6 +59,9 @@ class DesignRows:
         return install(nodes, lifted, {name: self.drafts[name] for name in mixing})
 
 
+Gather = Callable[..., DesignRows]  # `gather_columns`, or a sweep's memory of it
+
+
 def gather_columns(
     nodes: Nodes,
     roster: Roster,
@@ -69,10 +71,9 @@ def gather_columns(
     stretch: int = 1,
 ) -> DesignRows:
     alignment, seed, names = align(nodes, roster.ids), settings.seed, nodes.names
-    offered, used, notes = training_rows(roster, alignment.common.positions(), seed)
-    roster, classes = _training_classes(roster, offered) if roster.values is None else (roster, ())
-    offered = offered[roster.time_order(offered)] if roster.ordered else offered
-    scaling, width = _scaling(roster, offered), target_count(len(classes)) if classes else 1
+    learning = Learning.of(roster, alignment.common.positions(), seed)
+    roster, classes, offered, scaling = learning.roster, learning.classes, learning.rows, learning.scaling
+    width = target_count(len(classes)) if classes else 1
     selection = alignment.select(nodes, Spans.of(offered))
     allowance = Allowance.of(settings.design_bytes)
     mixed = width == 1 or settings.shares_out or any(budget.dims for budget in budgets.values())
@@ -123,7 +124,7 @@ def gather_columns(
         "design_rows": len(sample),
         "design_rounds": found.rounds,
         "folds": folds.method,
-        "notes": notes + [note for name, reply in replies.items() for note in _notes(name, reply)],
+        "notes": learning.notes + [note for name, reply in replies.items() for note in _notes(name, reply)],
     }
     if len(rows) < len(offered):
         report["notes"].append(
@@ -142,7 +143,7 @@ def gather_columns(
         columns=found.columns,
         lifts=found.lifts,
         drafts=found.drafts,
-        used=UsedRows.of(roster, used),
+        used=learning.used,
         report=report | ({"classes": list(classes)} if classes else {}),
     )
 
@@ -203,34 +204,8 @@ def _columns_within(
     return replace(template, design_rows=min(rows, template.design_rows), most_bytes=each)
 
 
-def _scaling(roster: Roster, rows: Integers) -> tuple[float, float]:
-    if roster.values is None:
-        return 0.0, 1.0
-    if len(rows) < 4 or not np.ptp(roster.values[rows]):
-        raise InputError(
-            f"The {len(rows):,} training label(s) are too few or all equal, so there is nothing to learn."
-        )
-    return float(roster.values[rows].mean()), float(roster.values[rows].std())
-
-
 def _standardised(roster: Roster, rows: Integers, scaling: tuple[float, float]) -> Matrix:
     return (roster.truth(rows)[:, None] - scaling[0]) / scaling[1]
-
-
-def _training_classes(roster: Roster, rows: Integers) -> tuple[Roster, tuple[str, ...]]:
-    """Number the classes by the training rows alone, so that a node cannot tell what else exists."""
-    counts = dict(zip(roster.classes, np.bincount(roster.labels_of(rows)), strict=False))
-    classes = tuple(name for name, count in counts.items() if count)
-    if len(classes) < 2:
-        raise InputError(
-            f"Every training row has the label {classes[0]!r}; a design needs two classes or more."
-        )
-    if rare := [name for name in classes if counts[name] < FEWEST_ROWS_IN_A_CLASS]:
-        raise InputError(
-            f"Only one training row has the label {listing(rare)}, so it cannot be both learned and checked; "
-            "add rows, merge it with another class, or empty that label."
-        )
-    return roster.with_classes(classes), classes
 
 
 def _notes(name: str, reply: Columns) -> list[str]:

@@ -6,21 +6,22 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from zerorate.arrays import Integers, Matrix, chunks, runs_of
+from zerorate.codebook import Coder
 from zerorate.federation.alignment import Selection
 from zerorate.federation.features import Features
 from zerorate.federation.messages import Average, Means
 from zerorate.federation.nodes import Nodes, ask, require
 from zerorate.progress import announce
-from zerorate.quantise import Quantiser
 
 NUMBERS_IN_A_REPLY = 1 << 21
 FLOAT_BITS = 64
 
 
-def bits_per_decision(dims: Mapping[str, int], quantisers: Mapping[str, Quantiser]) -> int:
+def bits_per_decision(dims: Mapping[str, int], quantisers: Mapping[str, Coder]) -> int:
     """The payload of one batch, over all nodes."""
     return sum(
-        count * (quantisers[name].bits if name in quantisers else FLOAT_BITS) for name, count in dims.items()
+        quantisers[name].width * quantisers[name].bits if name in quantisers else count * FLOAT_BITS
+        for name, count in dims.items()
     )
 
 
@@ -31,7 +32,7 @@ class MeanStream:
         self,
         nodes: Nodes,
         features: Features,
-        quantisers: Mapping[str, Quantiser],
+        quantisers: Mapping[str, Coder],
         selection: Selection,
         sizes: Integers,
     ) -> None:
@@ -75,11 +76,11 @@ class MeanStream:
     def _decoded(self, name: str, reply: Means, batches: int) -> Matrix:
         quantiser = self._quantisers.get(name)
         sent = reply.values if quantiser is None else reply.codes
-        shape = (batches, self._features.dims[name])
+        shape = (batches, self._features.dims[name] if quantiser is None else quantiser.width)
         require(name, sent is not None and sent.shape == shape, "means of the wrong shape")
         assert sent is not None
         if quantiser is None:
             require(name, np.isfinite(sent).all(), "means that are not finite")
             return sent
-        require(name, sent.min() >= 0 and sent.max() < 2**quantiser.bits, "codes outside its quantiser")
+        require(name, sent.min() >= 0 and sent.max() < quantiser.levels, "codes outside its quantiser")
         return quantiser.decode(sent)

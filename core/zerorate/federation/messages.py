@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from zerorate.arrays import Integers, Mask, Matrix
+from zerorate.codebook import Coder
 from zerorate.models.bases import Basis
 from zerorate.quantise import Quantiser
 from zerorate.tables.spans import Spans
@@ -149,7 +150,7 @@ class Average:
     start: int
     sizes: tuple[int, ...]
     repeats: tuple[int, ...]
-    quantiser: Quantiser | None
+    quantiser: Coder | None
 
 
 @dataclass(frozen=True)

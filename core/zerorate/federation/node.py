@@ -12,6 +12,7 @@ from pydantic import Field
 
 from zerorate.arrays import Integers, Matrix, chunks
 from zerorate.capacity import MOST_CLASSES
+from zerorate.codebook import Coder
 from zerorate.errors import InputError
 from zerorate.federation import messages as m
 from zerorate.federation.guard import Guard
@@ -20,7 +21,7 @@ from zerorate.learners.ensemble import Stages, fit_ensemble
 from zerorate.learners.targets import contrasts
 from zerorate.linalg import one_thread
 from zerorate.models.bases import Basis
-from zerorate.quantise import MOST_BITS, Quantiser
+from zerorate.quantise import MOST_BITS
 from zerorate.tables.ids import Ids
 from zerorate.tables.spans import Spans
 from zerorate.tables.table import Table
@@ -218,7 +219,7 @@ class Node:
         table: Table,
         rows: Spans,
         sizes: Integers,
-        quantiser: Quantiser | None,
+        quantiser: Coder | None,
     ) -> m.Means:
         """The mean feature of each of the consecutive batches of `rows`."""
         part = self.part(design)

@@ -1,12 +1,13 @@
 """The nodes' held-out features, which the center keeps so that it can make a rule for any set of nodes."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from zerorate.arrays import Integers, Matrix, Vector
+from zerorate.codebook import Codebook, Coder
 from zerorate.errors import InputError, suggestion
 from zerorate.quantise import Quantiser
 
@@ -18,10 +19,14 @@ class Sample:
     truth: Vector  # classes by number, or numeric labels
     weights: Vector
     folds: Integers
+    codebooks: dict[str, Codebook] = field(default_factory=dict)
 
-    def quantisers(self, bits: int | None = None) -> dict[str, Quantiser]:
+    def quantisers(self, bits: int | None = None) -> dict[str, Coder]:
         return {
-            name: Quantiser.fit(values, bits or self.bits[name]) for name, values in self.features.items()
+            name: self.codebooks[name]
+            if bits is None and name in self.codebooks
+            else Quantiser.fit(values, bits or self.bits[name])
+            for name, values in self.features.items()
         }
 
     def received(self, features: Mapping[str, Matrix] | None = None) -> Matrix:

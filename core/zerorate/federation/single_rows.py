@@ -52,10 +52,14 @@ def gather_rows(
     }
     if settings.without:
         report["absent"] = list(settings.without)
-        report["dims"] = design.features.dims | dict.fromkeys(settings.without, 0)
+        report["dims"] = {name: own.width for name, own in quantisers.items()} | dict.fromkeys(
+            settings.without, 0
+        )
         report["notes"].append(
             f"These predictions were made without {listing(settings.without)}, by a rule for the rest."
         )
-    if settings.bits is None or all(bits <= settings.bits for bits in design.sample.bits.values()):
+    if settings.bits is None or (
+        not design.sample.codebooks and max(design.sample.bits.values()) <= settings.bits
+    ):
         report |= design.stated
     return rows, reduced, report

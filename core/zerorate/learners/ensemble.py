@@ -26,10 +26,11 @@ class Ensemble:
     blend: Blend
     of_classes: bool  # whether the blend's scores are log-odds, which are sent as evidence
 
+    def scores(self, inputs: Matrix) -> Matrix:
+        return self.blend.scores([learner.predict(inputs) for learner in self.learners])
+
     def columns(self, inputs: Matrix) -> Matrix:
-        return _columns(
-            self.blend.scores([learner.predict(inputs) for learner in self.learners]), self.of_classes
-        )
+        return _columns(self.scores(inputs), self.of_classes)
 
 
 @dataclass(frozen=True)

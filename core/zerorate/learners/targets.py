@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 from scipy.linalg import helmert
-from scipy.special import log_softmax
+from scipy.special import expit, log_softmax
 
 from zerorate.arrays import Integers, Matrix, Vector
 
@@ -54,6 +54,15 @@ def evidence(scores: Matrix) -> Matrix:
     logs = log_probabilities(scores)
     lifted = np.logaddexp(logs - np.log(min(_FLOOR, 0.1 / logs.shape[1])), 0) / _NATS_IN_A_UNIT
     return lifted if scores.shape[1] > 1 else np.diff(lifted) / 2
+
+
+def probabilities_of(columns: Matrix) -> Matrix:
+    """Undo `evidence`."""
+    floor = min(_FLOOR, 0.1 / max(columns.shape[1], 2))
+    if columns.shape[1] > 1:
+        return floor * np.expm1(_NATS_IN_A_UNIT * columns)
+    second = (1 + 2 * floor) * expit(2 * _NATS_IN_A_UNIT * columns) - floor
+    return np.hstack([1 - second, second])
 
 
 def in_evidence_units(shares: Matrix, targets: Targets) -> Matrix:

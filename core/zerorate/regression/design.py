@@ -11,7 +11,7 @@ from zerorate.arrays import Matrix, Vector, blocks_of
 from zerorate.ascent import Regression
 from zerorate.classification.design import DESIGN_ROWS
 from zerorate.classification.heads import Head
-from zerorate.federation.columns import DesignRows, gather_columns
+from zerorate.federation.columns import DesignRows, Gather, gather_columns
 from zerorate.federation.features import Features
 from zerorate.federation.nodes import Nodes
 from zerorate.federation.sample import Sample
@@ -57,9 +57,13 @@ class Regressor:
 
 @one_thread()
 def design_regressor(
-    nodes: Nodes, roster: Roster, budgets: Mapping[str, Budget], settings: Settings
+    nodes: Nodes,
+    roster: Roster,
+    budgets: Mapping[str, Budget],
+    settings: Settings,
+    gather: Gather = gather_columns,
 ) -> Regressor:
-    rows = gather_columns(nodes, roster, budgets, settings, DESIGN_ROWS)
+    rows = gather(nodes, roster, budgets, settings, DESIGN_ROWS)
     announce("Weighing the nodes")
     started = time.perf_counter()
     samples = [

@@ -50,15 +50,17 @@ def load_study(
 
 
 def make_settings(**given: Any) -> Settings:
+    return from_flags(Settings, given)
+
+
+def from_flags(kind: type[Loaded], given: Mapping[str, Any]) -> Loaded:
     try:
-        return Settings(**{key: value for key, value in given.items() if value is not None})
+        return kind(**{key: value for key, value in given.items() if value is not None})
     except ValidationError as error:
         first = error.errors()[0]
         if first["type"] == "extra_forbidden":
             key = str(first["loc"][0])
-            raise InputError(
-                f"There is no setting {key!r}; {suggestion(key, Settings.model_fields)}"
-            ) from None
+            raise InputError(f"There is no setting {key!r}; {suggestion(key, kind.model_fields)}") from None
         flag = "--" + str(first["loc"][0]).replace("_", "-")
         raise InputError(f"{flag} cannot be {first['input']!r}: {_reason(first)}.") from None
 
@@ -93,7 +95,7 @@ def _folder_keys(folder: Path) -> dict[str, Any]:
             continue
         name = path.name[: -len(suffix)]
         name = "labels" if name.lower() == "labels" else name
-        if name == "predictions":  # an earlier run's output, which holds the labels
+        if name in ("predictions", "points"):  # an earlier run's output
             continue
         if name in tables:
             raise InputError(f"{folder} has both {tables[name]['data']} and {path.name}; keep one.")

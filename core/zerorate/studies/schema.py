@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ByteSize, ConfigDict, Field, ValidationInfo, field_validator
 
 from zerorate.quantise import MOST_BITS
 
@@ -134,12 +134,34 @@ _Family = Annotated[
 ]
 
 
+class SweepSection(Section):
+    """The settings that a sweep crosses. With none, it has a default grid."""
+
+    dims: tuple[Count, ...] = ()
+    bits: tuple[Bits, ...] = ()
+    rows: tuple[Count, ...] = ()
+    design_bytes: tuple[Annotated[ByteSize, Field(ge=1)], ...] = ()
+    total_bits: tuple[Count, ...] = ()
+    learner: tuple[str, ...] = ()
+    methods: tuple[str, ...] = ()
+    seeds: Annotated[int, Field(ge=1, le=1000)] = 3
+    trials: Annotated[int, Field(ge=2)] | None = None
+
+    @field_validator(
+        "dims", "bits", "rows", "design_bytes", "total_bits", "learner", "methods", mode="before"
+    )
+    @classmethod
+    def _one_or_many(cls, given: Any) -> Any:
+        return given if isinstance(given, list | tuple) else [given]
+
+
 class Study(Section):
     task: Task = "classify"
     labels: Labels | None = None
     nodes: dict[str, NodeSection] = {}
     learners: dict[str, str] = {}  # "FILE.py:FUNCTION" by name; only the nodes run them
     model: _Hypotheses | None = None
+    sweep: SweepSection = SweepSection()
     folder: Path = Path()  # where relative paths start; the loader sets it
 
     @property

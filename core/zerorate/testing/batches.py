@@ -61,6 +61,12 @@ def by_class(roster: Roster, rows: Integers, seed: int, *keys: Integers) -> Inte
     )
 
 
+def streams_of(roster: Roster, rows: Integers, seed: int, *, drawn: bool) -> tuple[Integers, Integers]:
+    """The rows in batch order, and the length of each unbroken stream. `drawn` makes one for each class."""
+    rows = rows[by_class(roster, rows, seed) if drawn else roster.time_order(rows)]
+    return rows, runs_of(roster.recordings(rows), *[roster.labels_of(rows)] * drawn)[1]
+
+
 def clusters_of(roster: Roster, rows: Integers) -> Clusters | None:
     """For rows in their batch order: groups, else runs, else blocks of time. None if rows are independent."""
     if not roster.ordered and roster.group is None:

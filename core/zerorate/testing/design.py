@@ -12,7 +12,7 @@ from zerorate.arrays import Integers, Matrix
 from zerorate.classification.heads import Examples
 from zerorate.classification.mixing import features_of_columns
 from zerorate.errors import InputError, suggestion
-from zerorate.federation.columns import DesignRows, gather_columns
+from zerorate.federation.columns import DesignRows, Gather, gather_columns
 from zerorate.federation.features import Features, install
 from zerorate.federation.nodes import Nodes
 from zerorate.federation.split import UsedRows
@@ -97,7 +97,12 @@ def design_from_model(
 
 @one_thread()
 def design_from_data(
-    nodes: Nodes, roster: Roster, null: str | None, budgets: Mapping[str, Budget], settings: Settings
+    nodes: Nodes,
+    roster: Roster,
+    null: str | None,
+    budgets: Mapping[str, Budget],
+    settings: Settings,
+    gather: Gather = gather_columns,
 ) -> Tester:
     _require_null(null is not None, settings)
     require_few_hypotheses(len(roster.classes))
@@ -105,7 +110,7 @@ def design_from_data(
         raise InputError(f"The null {null!r} is not a label; {suggestion(null, roster.classes)}")
     roster = roster if null is None else roster.with_classes((null,))
     stretch = max(_STRETCH, 4 * min(settings.rows or 1, DESIGN_ROWS)) if roster.ordered else 1
-    rows = gather_columns(nodes, roster, budgets, settings, DESIGN_ROWS, stretch)
+    rows = gather(nodes, roster, budgets, settings, DESIGN_ROWS, stretch)
     if null is not None and rows.classes[0] != null:
         raise InputError(f"No training row has the null label {null!r}.")
     announce("Solving for the features")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from zerorate.arrays import Integers, runs_of
+from zerorate.arrays import Integers
 from zerorate.errors import InputError
 from zerorate.federation.alignment import Alignment, Selection, align
 from zerorate.federation.means import MeanStream, bits_per_decision
@@ -17,7 +17,7 @@ from zerorate.studies.settings import Settings
 from zerorate.tables.ids import Ids
 from zerorate.tables.roster import Roster
 from zerorate.tables.spans import Spans
-from zerorate.testing.batches import MIXED, Batches, by_class, clusters_of, common_label, without_short_ends
+from zerorate.testing.batches import MIXED, Batches, clusters_of, common_label, streams_of, without_short_ends
 from zerorate.testing.design import Tester
 from zerorate.testing.plan import Plan
 from zerorate.testing.rules import Cusum, Decisions, apply_rule
@@ -48,8 +48,7 @@ def decide_rows(
     alignment = align(nodes, roster.ids)
     rows = inference_rows(roster, alignment.common.positions(), tester.used)
     drawn = draw_by_class and not roster.ordered and roster.labels is not None
-    rows = rows[by_class(roster, rows, settings.seed) if drawn else roster.time_order(rows)]
-    lengths = runs_of(roster.recordings(rows), *[roster.labels_of(rows)] * drawn)[1]
+    rows, lengths = streams_of(roster, rows, settings.seed, drawn=drawn)
     kept, lengths = without_short_ends(lengths, plan.rows, alignment.fewest_rows)
     rows, labels = rows[kept], roster.labels_of(rows[kept])
     decided = _decide(nodes, tester, plan, alignment, Spans.of(rows), lengths)

@@ -25,5 +25,6 @@ def locate(study: str) -> Path:
 
 def _only_output(path: Path) -> bool:
     return path.is_dir() and all(
-        entry.name.startswith(("design", "nodes", "predictions")) for entry in path.iterdir()
+        entry.name.startswith(("design", "nodes", "predictions", "points", "report", "figures", "."))
+        for entry in path.iterdir()
     )

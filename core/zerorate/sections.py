@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from zerorate_cli.text import chance, figure, percent, size
+from zerorate.text import chance, figure, percent, size
 
 Report = dict[str, Any]
 Rows = list[list[str]]  # the first is the heading

@@ -1,0 +1,1 @@
+"""Communication against accuracy: zerorate beside the methods that people use today."""
