@@ -17,7 +17,7 @@ test: install
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 test-namespaces: install
-	$(BIN)/pytest --namespaces tests/deployment/test_results.py tests/deployment/test_faults.py
+	$(BIN)/pytest --namespaces $(addprefix tests/deployment/test_,results.py faults.py live.py)
 
 lint: install
 	$(BIN)/ruff check

@@ -2,6 +2,7 @@
 #   docker compose up --detach --wait center fac fou kar mor pix zer
 #   docker compose run --rm design
 #   docker compose run --rm infer
+#   docker compose run --rm live
 name: zerorate
 
 x-hardened: &hardened
@@ -78,6 +79,10 @@ services:
   infer:
     <<: *command
     command: [infer, /results/run, /study, --via, /deployment/center, --out, /results]
+
+  live:
+    <<: *command
+    command: [monitor, /results/run, --via, /deployment/center, --blocks, "2000"]
 
   fac:
     <<: *node

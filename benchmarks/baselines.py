@@ -39,8 +39,13 @@ def main():
     print_table(
         ["study", "seeds", "split learning's best", "zerorate's defaults", OURS, "float32", "compressed"],
         [
-            [name, len(report["seeds"]), percent(found["target"]), percent(report["points"][0]["score"])]
-            + cells(report["split_learning"], "design_bytes", size)
+            [
+                name,
+                len(report["seeds"]),
+                percent(found["target"]),
+                percent(report["points"][0]["score"]),
+                *cells(report["split_learning"], "design_bytes", size),
+            ]
             for name, report, found in results
         ],
     )

@@ -72,7 +72,10 @@ def node(
     folder: Annotated[Path, Argument(metavar="DIR/nodes/NAME", help="The node's folder.")],
     data: Annotated[
         list[str],
-        Option(metavar="[NAME=]FILE", help="The node's table. Offer more by name, for --table NAME."),
+        Option(
+            metavar="[NAME=]FILE",
+            help="The node's table, or - for standard input. Offer more by name, for --table NAME.",
+        ),
     ],
 ) -> None:
     """Run a node, until it is stopped. It dials the center, and needs no open port."""

@@ -10,6 +10,7 @@ from typer import Argument, Option, Typer
 from zerorate.errors import InputError, ZerorateError
 from zerorate_cli import deployment
 from zerorate_cli import options as o
+from zerorate_cli.monitor import monitor
 from zerorate_cli.sweep import sweep
 
 if TYPE_CHECKING:
@@ -176,6 +177,7 @@ def infer(
 
 
 app.command()(sweep)
+app.command(rich_help_panel="Deployment")(monitor)
 app.add_typer(deployment.app)
 
 

@@ -20,7 +20,7 @@ from zerorate.text import printable
 _DESIGNS_SHOWN = 2
 
 
-def _console(*, stderr: bool = False) -> Console:
+def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
@@ -36,12 +36,12 @@ class _Steps(logging.Handler):
 @contextmanager
 def progress() -> Iterator[None]:
     """A line for each step and, on a terminal, a spinner under the last."""
-    console = _console(stderr=True)
-    handler = _Steps(lambda step: console.print(step, style="dim", soft_wrap=True))
+    screen = console(stderr=True)
+    handler = _Steps(lambda step: screen.print(step, style="dim", soft_wrap=True))
     LOGGER.setLevel(logging.INFO)
     LOGGER.addHandler(handler)
     try:
-        with console.status(""):
+        with screen.status(""):
             yield
     finally:
         LOGGER.removeHandler(handler)
@@ -57,15 +57,15 @@ def show(
     if as_json:
         print(json.dumps(_finite(report), allow_nan=False))
         return
-    console = _console()
+    screen = console()
     for section in sections(report) if parts is None else parts:
         if isinstance(section, str):
-            console.print(printable(section), style="bold", soft_wrap=True)
+            screen.print(printable(section), style="bold", soft_wrap=True)
         else:
-            console.print(_table(section))
-        console.print()
+            screen.print(_table(section))
+        screen.print()
     for line in [*(f"Note: {note}" for note in report.get("notes", [])), *([closing] if closing else [])]:
-        console.print(printable(line), soft_wrap=True)
+        screen.print(printable(line), soft_wrap=True)
 
 
 def say(*lines: str) -> None:
@@ -90,7 +90,7 @@ def show_status(status: dict[str, Any], as_json: bool) -> None:
         rows.append(
             [name, state, " ".join(node.get("tables", ())), " ".join(designs[:_DESIGNS_SHOWN]) + more]
         )
-    _console().print(_table(rows + [[name, "revoked", "", ""] for name in status["revoked"]], "left"))
+    console().print(_table(rows + [[name, "revoked", "", ""] for name in status["revoked"]], "left"))
     say(
         *(
             f"Node {n!r} was refused: {node['refusal']}."
@@ -100,15 +100,16 @@ def show_status(status: dict[str, Any], as_json: bool) -> None:
     )
 
 
-class _Printable(logging.Formatter):
-    def formatMessage(self, record: logging.LogRecord) -> str:
-        return printable(super().formatMessage(record))
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        """Looked up each time, since a live view takes it over."""
+        sys.stderr.write(printable(self.format(record)) + "\n")
 
 
 def log_to_terminal() -> None:
     """For a command that stays up: a dated line on standard error for each event."""
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Printable("%(asctime)s  %(message)s", "%Y-%m-%d %H:%M:%S"))
+    handler = _ToStandardError()
+    handler.setFormatter(logging.Formatter("%(asctime)s  %(message)s", "%Y-%m-%d %H:%M:%S"))
     logging.getLogger("zerorate").addHandler(handler)
     logging.getLogger("zerorate").setLevel(logging.INFO)
 

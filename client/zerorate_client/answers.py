@@ -47,10 +47,12 @@ def answer(config: NodeConfig, encoded: bytes) -> Reply:
     return node_of(config).answer(request)
 
 
-def outgoing(config: NodeConfig, make: Callable[[], Reply]) -> bytes:
-    """The reply that `make` gives, or a fault in its place. It is logged before it can leave."""
+def outgoing(config: NodeConfig, make: Callable[[], Reply | None]) -> bytes:
+    """The reply that `make` gives, if any, or a fault in its place. It is logged before it can leave."""
     try:
-        encoded = encode(reply := make())
+        if (reply := make()) is None:
+            return b""
+        encoded = encode(reply)
     except Exception as error:
         reply = log_fault(config.logs, error)
         LOGGER.error("Fault %s: %s", reply.reference, describe(error))

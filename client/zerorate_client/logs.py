@@ -59,8 +59,9 @@ def logged_message(folder: Path, reference: str) -> str:
 
 def log_sent(folder: Path, reply: m.Reply, encoded: bytes) -> None:
     summary: dict[str, object] = {}
-    if isinstance(reply, m.Columns | m.Means):
+    if isinstance(reply, m.Columns | m.Means | m.Blocks):
         values = reply.codes if reply.codes is not None else getattr(reply, "values", None)
-        summary = {"rows": reply.receipt.count, "shape": None if values is None else values.shape}
+        rows = sum(reply.counts) if isinstance(reply, m.Blocks) else reply.receipt.count
+        summary = {"rows": rows, "shape": None if values is None else values.shape}
     message = base64.b64encode(encoded).decode()
     append(folder / SENT, reply=type(reply).__name__, bytes=len(encoded), **summary, message=message)

@@ -1,7 +1,8 @@
 """A node's records on disk, since every message may reach a new process."""
 
+from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from zerorate import storage
 from zerorate.federation.node import NamedRows, Part, SelectedRows
@@ -13,6 +14,12 @@ Record = TypeVar("Record")
 
 def part_path(designs: Path, design: str) -> Path:
     return designs / f"part-{design}.json"
+
+
+@lru_cache(maxsize=4)
+def _part_at(path: Path, version: int) -> Any:
+    """A live stream uses one part many times a second."""
+    return storage.load(Part, path)
 
 
 class FolderStore:
@@ -29,7 +36,9 @@ class FolderStore:
 
     def get(self, kind: type[Record], key: bytes) -> Record | None:
         path = self._path(kind, key)
-        return storage.load(kind, path) if path.exists() else None
+        if not path.exists():
+            return None
+        return _part_at(path, path.stat().st_mtime_ns) if kind is Part else storage.load(kind, path)
 
     def drop(self, kind: type, key: bytes) -> None:
         storage.remove(self._path(kind, key))

@@ -70,6 +70,7 @@ class SuperNode:
         # Flower's own client would follow a redirect, or a proxy in the environment, to another host.
         self._client.close()
         self._client._client = httpx.Client(verify=home.trust(), timeout=30, trust_env=False)
+        self.accepted = threading.Event()  # the center has let this node in, at least once
         self._node = Node()
         self._told: Profile | None = None
         self._inbox: queue.Queue[tuple[Message, ObjectTree]] = queue.Queue(8)
@@ -97,6 +98,7 @@ class SuperNode:
             try:
                 self._activate()
                 connected, refused_since = True, None
+                self.accepted.set()
                 LOGGER.info("Connected to the center at %s", self._address)
                 backoff.reset()
                 self._listen()

@@ -6,5 +6,6 @@ import os
 # imports this one first.
 os.environ["FLWR_TELEMETRY_ENABLED"] = "0"
 os.environ["FLWR_DISABLE_UPDATE_CHECK"] = "1"
+os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # gRPC prints each failed handshake, which we report once
 
 VERSION = 2

@@ -8,7 +8,7 @@ from google.protobuf.message import DecodeError, Message
 
 from zerorate.capacity import MOST_MESSAGE_BYTES, require_within
 from zerorate.codebook import Coder
-from zerorate.federation.messages import Receipt, Reply, Request
+from zerorate.federation.messages import LiveRequest, Receipt, Reply, Request
 from zerorate.models.bases import Basis
 from zerorate.tables.spans import Spans
 from zerorate_protocol import VERSION, packing
@@ -16,7 +16,7 @@ from zerorate_protocol import zerorate_pb2 as wire
 from zerorate_protocol.errors import ProtocolError, VersionError
 
 TWINS: dict[str, type] = {
-    kind.__name__: kind for kind in (*get_args(Request | Reply | Basis | Coder), Receipt, Spans)
+    kind.__name__: kind for kind in (*get_args(Request | LiveRequest | Reply | Basis | Coder), Receipt, Spans)
 }
 
 _ARRAYS: dict[str, tuple[Callable[[Any], Message], Callable[[Any], Any]]] = {
@@ -25,6 +25,9 @@ _ARRAYS: dict[str, tuple[Callable[[Any], Message], Callable[[Any], Any]]] = {
     "Texts": (packing.pack_texts, packing.unpack_texts),
 }
 _OPTIONAL = {
+    "Follow.quantiser",
+    "Blocks.values",
+    "Blocks.codes",
     "RowList.ids",
     "Propose.quantiser",
     "Columns.quantiser",
@@ -38,14 +41,14 @@ _OPTIONAL = {
 }
 
 
-def encode(message: Request | Reply) -> bytes:
+def encode(message: Request | LiveRequest | Reply) -> bytes:
     envelope = wire.Envelope(version=VERSION)
     _fill(envelope, message)
     require_within(envelope.ByteSize(), MOST_MESSAGE_BYTES, "A message has {} bytes", "use fewer rows")
     return envelope.SerializeToString()
 
 
-def decode(content: bytes) -> Request | Reply:
+def decode(content: bytes) -> Request | LiveRequest | Reply:
     if len(content) > MOST_MESSAGE_BYTES:
         raise ProtocolError(f"a message has {len(content):,} bytes, and the limit is {MOST_MESSAGE_BYTES:,}")
     try:

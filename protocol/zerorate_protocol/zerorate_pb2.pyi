@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Envelope(_message.Message):
-    __slots__ = ("version", "fault", "hello", "introduction", "align", "aligned", "name_rows", "held", "select", "selected", "list_rows", "row_list", "average", "means", "propose", "columns", "install", "installed", "refine")
+    __slots__ = ("version", "fault", "hello", "introduction", "align", "aligned", "name_rows", "held", "select", "selected", "list_rows", "row_list", "average", "means", "propose", "columns", "install", "installed", "refine", "survey", "surveyed", "follow", "allow", "blocks")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     FAULT_FIELD_NUMBER: _ClassVar[int]
     HELLO_FIELD_NUMBER: _ClassVar[int]
@@ -27,6 +27,11 @@ class Envelope(_message.Message):
     INSTALL_FIELD_NUMBER: _ClassVar[int]
     INSTALLED_FIELD_NUMBER: _ClassVar[int]
     REFINE_FIELD_NUMBER: _ClassVar[int]
+    SURVEY_FIELD_NUMBER: _ClassVar[int]
+    SURVEYED_FIELD_NUMBER: _ClassVar[int]
+    FOLLOW_FIELD_NUMBER: _ClassVar[int]
+    ALLOW_FIELD_NUMBER: _ClassVar[int]
+    BLOCKS_FIELD_NUMBER: _ClassVar[int]
     version: int
     fault: Fault
     hello: Hello
@@ -46,7 +51,12 @@ class Envelope(_message.Message):
     install: Install
     installed: Installed
     refine: Refine
-    def __init__(self, version: _Optional[int] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., hello: _Optional[_Union[Hello, _Mapping]] = ..., introduction: _Optional[_Union[Introduction, _Mapping]] = ..., align: _Optional[_Union[Align, _Mapping]] = ..., aligned: _Optional[_Union[Aligned, _Mapping]] = ..., name_rows: _Optional[_Union[NameRows, _Mapping]] = ..., held: _Optional[_Union[Held, _Mapping]] = ..., select: _Optional[_Union[Select, _Mapping]] = ..., selected: _Optional[_Union[Selected, _Mapping]] = ..., list_rows: _Optional[_Union[ListRows, _Mapping]] = ..., row_list: _Optional[_Union[RowList, _Mapping]] = ..., average: _Optional[_Union[Average, _Mapping]] = ..., means: _Optional[_Union[Means, _Mapping]] = ..., propose: _Optional[_Union[Propose, _Mapping]] = ..., columns: _Optional[_Union[Columns, _Mapping]] = ..., install: _Optional[_Union[Install, _Mapping]] = ..., installed: _Optional[_Union[Installed, _Mapping]] = ..., refine: _Optional[_Union[Refine, _Mapping]] = ...) -> None: ...
+    survey: Survey
+    surveyed: Surveyed
+    follow: Follow
+    allow: Allow
+    blocks: Blocks
+    def __init__(self, version: _Optional[int] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., hello: _Optional[_Union[Hello, _Mapping]] = ..., introduction: _Optional[_Union[Introduction, _Mapping]] = ..., align: _Optional[_Union[Align, _Mapping]] = ..., aligned: _Optional[_Union[Aligned, _Mapping]] = ..., name_rows: _Optional[_Union[NameRows, _Mapping]] = ..., held: _Optional[_Union[Held, _Mapping]] = ..., select: _Optional[_Union[Select, _Mapping]] = ..., selected: _Optional[_Union[Selected, _Mapping]] = ..., list_rows: _Optional[_Union[ListRows, _Mapping]] = ..., row_list: _Optional[_Union[RowList, _Mapping]] = ..., average: _Optional[_Union[Average, _Mapping]] = ..., means: _Optional[_Union[Means, _Mapping]] = ..., propose: _Optional[_Union[Propose, _Mapping]] = ..., columns: _Optional[_Union[Columns, _Mapping]] = ..., install: _Optional[_Union[Install, _Mapping]] = ..., installed: _Optional[_Union[Installed, _Mapping]] = ..., refine: _Optional[_Union[Refine, _Mapping]] = ..., survey: _Optional[_Union[Survey, _Mapping]] = ..., surveyed: _Optional[_Union[Surveyed, _Mapping]] = ..., follow: _Optional[_Union[Follow, _Mapping]] = ..., allow: _Optional[_Union[Allow, _Mapping]] = ..., blocks: _Optional[_Union[Blocks, _Mapping]] = ...) -> None: ...
 
 class Integers(_message.Message):
     __slots__ = ("shape", "offset", "bits", "packed", "deflated")
@@ -353,3 +363,61 @@ class Means(_message.Message):
     codes: Integers
     unknown: int
     def __init__(self, receipt: _Optional[_Union[Receipt, _Mapping]] = ..., values: _Optional[_Union[Floats, _Mapping]] = ..., codes: _Optional[_Union[Integers, _Mapping]] = ..., unknown: _Optional[int] = ...) -> None: ...
+
+class Survey(_message.Message):
+    __slots__ = ("table", "whole")
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    WHOLE_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    whole: bool
+    def __init__(self, table: _Optional[str] = ..., whole: _Optional[bool] = ...) -> None: ...
+
+class Surveyed(_message.Message):
+    __slots__ = ("count", "digests")
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    count: int
+    digests: bytes
+    def __init__(self, count: _Optional[int] = ..., digests: _Optional[bytes] = ...) -> None: ...
+
+class Follow(_message.Message):
+    __slots__ = ("design", "table", "rows", "window", "start", "sorted_rows", "quantiser")
+    DESIGN_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    SORTED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    QUANTISER_FIELD_NUMBER: _ClassVar[int]
+    design: bytes
+    table: str
+    rows: int
+    window: float
+    start: int
+    sorted_rows: int
+    quantiser: Coder
+    def __init__(self, design: _Optional[bytes] = ..., table: _Optional[str] = ..., rows: _Optional[int] = ..., window: _Optional[float] = ..., start: _Optional[int] = ..., sorted_rows: _Optional[int] = ..., quantiser: _Optional[_Union[Coder, _Mapping]] = ...) -> None: ...
+
+class Allow(_message.Message):
+    __slots__ = ("blocks",)
+    BLOCKS_FIELD_NUMBER: _ClassVar[int]
+    blocks: int
+    def __init__(self, blocks: _Optional[int] = ...) -> None: ...
+
+class Blocks(_message.Message):
+    __slots__ = ("steps", "counts", "digests", "values", "codes", "unknown", "late")
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    COUNTS_FIELD_NUMBER: _ClassVar[int]
+    DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    CODES_FIELD_NUMBER: _ClassVar[int]
+    UNKNOWN_FIELD_NUMBER: _ClassVar[int]
+    LATE_FIELD_NUMBER: _ClassVar[int]
+    steps: _containers.RepeatedScalarFieldContainer[int]
+    counts: _containers.RepeatedScalarFieldContainer[int]
+    digests: bytes
+    values: Floats
+    codes: Integers
+    unknown: int
+    late: int
+    def __init__(self, steps: _Optional[_Iterable[int]] = ..., counts: _Optional[_Iterable[int]] = ..., digests: _Optional[bytes] = ..., values: _Optional[_Union[Floats, _Mapping]] = ..., codes: _Optional[_Union[Integers, _Mapping]] = ..., unknown: _Optional[int] = ..., late: _Optional[int] = ...) -> None: ...

@@ -11,6 +11,7 @@ from zerorate.errors import InputError, listing
 from zerorate.estimation.design import Estimator
 from zerorate.report import Report, merged
 from zerorate.storage import write_atomically
+from zerorate.studies.schema import EstimationStudy
 from zerorate_server.job import JOB_KEY, Job
 from zerorate_server.store import Design, StoredDesign, load_design, save_design
 from zerorate_server.strategies import STRATEGIES
@@ -41,7 +42,8 @@ def _design(grid: Grid, job: Job) -> Report:
         design_bytes=job.settings.design_bytes or math.inf,
     )
     design = strategy.design(job)
-    save_design(job.run, StoredDesign(design, job.settings))
+    study = job.study if isinstance(job.study, EstimationStudy) and job.study.model.kind != "python" else None
+    save_design(job.run, StoredDesign(design, job.settings, study))
     return report_of(design) | strategy.ledger.report()
 
 

@@ -12,6 +12,7 @@ from zerorate.classification.design import Classifier
 from zerorate.errors import InputError
 from zerorate.estimation.design import Estimator
 from zerorate.regression.design import Regressor
+from zerorate.studies.schema import EstimationStudy
 from zerorate.studies.settings import Settings
 from zerorate.testing.design import Tester
 
@@ -29,6 +30,7 @@ def folder_name(node: str) -> str:
 class StoredDesign:
     design: Design
     settings: Settings  # inference starts from these
+    study: EstimationStudy | None = None  # an estimate needs its model; one that is code is never stored
 
 
 def save_design(run: Path, stored: StoredDesign) -> None:

@@ -87,3 +87,4 @@ def test_the_listed_commands_design_and_infer_on_digits(tmp_path):
         assert containers["pix"].healthy()
         assert "left as it is" in containers["provision"].run()
         assert "Accuracy 99." in containers["infer"].run()
+        assert len(containers["live"].run().splitlines()) == 2000

@@ -24,6 +24,38 @@ from zerorate.studies.settings import Settings
 _FEWEST_BITS = 4  # a coarser step is too large for its error to act as noise
 
 
+class Estimation:
+    """A design's quantisers and estimator, for blocks of about these sizes."""
+
+    def __init__(self, family: Family, design: Estimator, settings: Settings, sizes: Integers) -> None:
+        _require_same_model(family, design)
+        self._blocks, self._rounded = (
+            design.features.blocks,
+            _quantisers(family, design, settings, float(sizes.mean())),
+        )
+        self.quantisers = self._rounded or _counting(design, settings, sizes)
+        noise = np.zeros(sum(design.features.dims.values()))
+        for name, quantiser in self._rounded.items():
+            noise[self._blocks[name]] = (
+                quantiser.step.astype(np.float64) ** 2 / 12 * (sizes @ sizes) / sizes.sum()
+            )
+        self._fitter = Fitter(
+            partial(design.chosen.local, family), design.theta, linear=family.linear, noise=noise
+        )
+        self._own_estimate = _own_estimator(family, design) if settings.estimator == "one-step" else None
+
+    def require_in_range(self, means: Matrix) -> None:
+        for name, quantiser in self._rounded.items():
+            _require_in_range(name, quantiser, means[:, self._blocks[name]])
+
+    def estimate(self, blocks: Matrix, sizes: Integers, units: Integers | None) -> Estimate:
+        means, rows = sizes @ blocks / sizes.sum(), int(sizes.sum())
+        estimate = assess(*self._fitter.fit(means, rows), blocks, sizes, units)
+        if self._own_estimate is None:
+            return estimate
+        return estimate.moved_to(self._fitter.one_step(means, self._own_estimate(means, rows)))
+
+
 class Receiver:
     """Gathers the means of all blocks, and fits any range of them."""
 
@@ -36,30 +68,16 @@ class Receiver:
         selection: Selection,
         sizes: Integers,
     ) -> None:
-        _require_same_model(family, design)
+        self._estimation = Estimation(family, design, settings, sizes)
         self._design, self._selection, self._sizes = design, selection, sizes
-        chosen, center, blocks = design.chosen, design.center, design.features.blocks
-        if center is not None:
-            reinstall(nodes, design.features, center, chosen.bases[center])
-        rounded = _quantisers(family, design, settings, float(sizes.mean()))
-        self._quantisers = rounded or _counting(design, settings, sizes)
-        self._means: Matrix = np.vstack(
-            list(MeanStream(nodes, design.features, self._quantisers, selection, sizes))
-        )
-        noise = np.zeros(self._means.shape[1])
-        for name, quantiser in rounded.items():
-            _require_in_range(name, quantiser, self._means[:, blocks[name]])
-            noise[blocks[name]] = quantiser.step.astype(np.float64) ** 2 / 12 * (sizes @ sizes) / sizes.sum()
-        self._fitter = Fitter(partial(chosen.local, family), design.theta, linear=family.linear, noise=noise)
-        self._own_estimate = _own_estimator(family, design) if settings.estimator == "one-step" else None
+        if design.center is not None:
+            reinstall(nodes, design.features, design.center, design.chosen.bases[design.center])
+        self._quantisers = self._estimation.quantisers
+        self._means = np.vstack(list(MeanStream(nodes, design.features, self._quantisers, selection, sizes)))
+        self._estimation.require_in_range(self._means)
 
     def estimate(self, own: slice, units: Integers | None) -> Estimate:
-        blocks, sizes = self._means[own], self._sizes[own]
-        means, rows = sizes @ blocks / sizes.sum(), int(sizes.sum())
-        estimate = assess(*self._fitter.fit(means, rows), blocks, sizes, units)
-        if self._own_estimate is None:
-            return estimate
-        return estimate.moved_to(self._fitter.one_step(means, self._own_estimate(means, rows)))
+        return self._estimation.estimate(self._means[own], self._sizes[own], units)
 
     def report(self, estimate: Estimate, batches: int) -> Report:
         sent = {

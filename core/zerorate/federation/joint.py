@@ -22,7 +22,7 @@ class JointNodes(MemoryNodes):
         self._dims = dims
         self._fits: dict[str, tuple[Ensemble, Matrix]] = {}
 
-    def _node(self, name: str) -> Node:
+    def node(self, name: str) -> Node:
         def fit(
             table: Table, rows: Integers, targets: Targets, folds: Integers, learner: str, seed: int
         ) -> tuple[Ensemble, Matrix]:

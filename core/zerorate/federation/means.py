@@ -9,12 +9,14 @@ from zerorate.arrays import Integers, Matrix, chunks, runs_of
 from zerorate.codebook import Coder
 from zerorate.federation.alignment import Selection
 from zerorate.federation.features import Features
-from zerorate.federation.messages import Average, Means
+from zerorate.federation.messages import Average, Blocks, Means
 from zerorate.federation.nodes import Nodes, ask, require
 from zerorate.progress import announce
 
 NUMBERS_IN_A_REPLY = 1 << 21
 FLOAT_BITS = 64
+
+_LARGEST_MEAN = 1e250  # sums of many must not overflow
 
 
 def bits_per_decision(dims: Mapping[str, int], quantisers: Mapping[str, Coder]) -> int:
@@ -69,18 +71,20 @@ class MeanStream:
         means = []
         for name, reply in ask(self._nodes, requests, Means).items():
             require(name, reply.receipt == receipt, "means of other rows")
-            means.append(self._decoded(name, reply, len(sizes)))
+            means.append(
+                decoded(name, reply, self._quantisers.get(name), len(sizes), self._features.dims[name])
+            )
             self._unknown[name] += reply.unknown
         return np.hstack(means)
 
-    def _decoded(self, name: str, reply: Means, batches: int) -> Matrix:
-        quantiser = self._quantisers.get(name)
-        sent = reply.values if quantiser is None else reply.codes
-        shape = (batches, self._features.dims[name] if quantiser is None else quantiser.width)
-        require(name, sent is not None and sent.shape == shape, "means of the wrong shape")
-        assert sent is not None
-        if quantiser is None:
-            require(name, np.isfinite(sent).all(), "means that are not finite")
-            return sent
-        require(name, sent.min() >= 0 and sent.max() < quantiser.levels, "codes outside its quantiser")
-        return quantiser.decode(sent)
+
+def decoded(name: str, reply: Means | Blocks, quantiser: Coder | None, batches: int, dims: int) -> Matrix:
+    sent = reply.values if quantiser is None else reply.codes
+    shape = (batches, dims if quantiser is None else quantiser.width)
+    require(name, sent is not None and sent.shape == shape, "means of the wrong shape")
+    assert sent is not None
+    if quantiser is None:
+        require(name, (np.abs(sent) < _LARGEST_MEAN).all(), "means that are not finite")
+        return sent
+    require(name, sent.min() >= 0 and sent.max() < quantiser.levels, "codes outside its quantiser")
+    return quantiser.decode(sent)

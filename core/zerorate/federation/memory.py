@@ -38,9 +38,9 @@ class MemoryNodes:
         return tuple(self.stores)
 
     def exchange(self, requests: Mapping[str, Request]) -> dict[str, Reply]:
-        return {name: self._node(name).answer(request) for name, request in requests.items()}
+        return {name: self.node(name).answer(request) for name, request in requests.items()}
 
-    def _node(self, name: str) -> Node:
+    def node(self, name: str) -> Node:
         return Node(name, lambda _: self._table(name), self.stores[name])
 
     def _table(self, name: str) -> Table:

@@ -162,6 +162,51 @@ class Means:
 
 
 @dataclass(frozen=True)
+class Survey:
+    """How do the rows already in a growing table begin? Or, if `whole`, which are they, in any order?"""
+
+    table: str
+    whole: bool
+
+
+@dataclass(frozen=True)
+class Surveyed:
+    count: int
+    digests: bytes  # of the first 1, 2, 4 … IDs; or one, of all
+
+
+@dataclass(frozen=True)
+class Follow:
+    """Send the mean of each block from `start` on. A block has `rows` rows, or a `window` of time."""
+
+    design: bytes
+    table: str
+    rows: int
+    window: float
+    start: int
+    sorted_rows: int  # so many rows at the beginning are taken in the order of their IDs
+    quantiser: Coder | None
+
+
+@dataclass(frozen=True)
+class Allow:
+    """The center has dealt with so many blocks, and has room for as many more."""
+
+    blocks: int
+
+
+@dataclass(frozen=True)
+class Blocks:
+    steps: tuple[int, ...]  # the first block's number, then each one's less the one before
+    counts: tuple[int, ...]
+    digests: bytes
+    values: Matrix | None
+    codes: Integers | None
+    unknown: int
+    late: int  # rows left out, since their window had closed
+
+
+@dataclass(frozen=True)
 class Fault:
     """No cell and no ID leaves a node in a fault: the details are in its log, under `reference`."""
 
@@ -170,4 +215,17 @@ class Fault:
 
 
 Request = Hello | ListRows | Align | NameRows | Select | Propose | Refine | Install | Average
-Reply = Introduction | RowList | Aligned | Held | Selected | Columns | Installed | Means | Fault
+LiveRequest = Survey | Follow | Allow
+Reply = (
+    Introduction
+    | RowList
+    | Aligned
+    | Held
+    | Selected
+    | Columns
+    | Installed
+    | Means
+    | Surveyed
+    | Blocks
+    | Fault
+)

@@ -135,10 +135,15 @@ class Node:
             raise StateError(f"It does not hold {what} {key.hex()}; run the design again with this node.")
         return record
 
-    def part(self, design: bytes) -> Part:
+    @property
+    def fewest_rows(self) -> int:
+        return self._guard.fewest_rows
+
+    def admitted(self, design: bytes) -> Part:
         part = self._stored(Part, design, "the design")
         if part.node != self._name:
             raise StateError(f"It holds the part of node {part.node!r} in design {design.hex()}.")
+        self._guard.admit_feature(*part.extent)
         return part
 
     def _find_named(self, request: m.NameRows) -> m.Held:
@@ -190,7 +195,7 @@ class Node:
     def _install(self, request: m.Install) -> m.Installed:
         """A design is named by its content, so one that is held is never replaced."""
         with suppress(InputError):
-            self._guard.admit_feature(*self.part(request.design).extent)
+            self.admitted(request.design)
             return m.Installed()
         if request.basis is not None and request.mixing is not None:
             part = Part(self._name, request.basis, request.mixing)
@@ -222,9 +227,7 @@ class Node:
         quantiser: Coder | None,
     ) -> m.Means:
         """The mean feature of each of the consecutive batches of `rows`."""
-        part = self.part(design)
-        self._guard.admit_feature(*part.extent)
-        means, unknown = part.means(table, rows, sizes)
+        means, unknown = self.admitted(design).means(table, rows, sizes)
         self._guard.admit_means(name, table, rows, sizes, design, means.shape[1])
         receipt = m.Receipt(len(rows), table.ids.digest(rows))
         if quantiser is None:

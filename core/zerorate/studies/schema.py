@@ -34,6 +34,7 @@ class Layout(Section):
     categorical: tuple[str, ...] = ()
     symbols: tuple[str, ...] | None = None
     shape: tuple[Count, ...] | None = None
+    time: str | None = None  # the column of times, which is then no feature
 
 
 class Source(Layout):

@@ -6,6 +6,8 @@ import io
 import zipfile
 import zlib
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -32,6 +34,15 @@ class Sheet:
     lines: Integers | None  # where each row stands in a file that has lines
     shape: tuple[int, ...] | None = None  # of one row of an array
 
+    def at(self, rows: Integers | slice) -> "Sheet":
+        return Sheet(self.frame[rows], None if self.lines is None else self.lines[rows], self.shape)
+
+    @staticmethod
+    def joined(sheets: Sequence["Sheet"]) -> "Sheet":
+        lines = [sheet.lines for sheet in sheets if sheet.lines is not None]
+        frame = pl.concat([sheet.frame for sheet in sheets])
+        return Sheet(frame, np.concatenate(lines) if lines else None, sheets[0].shape)
+
 
 def same_name(first: str, second: str) -> bool:
     return first.strip().casefold() == second.strip().casefold()
@@ -46,7 +57,7 @@ def read_sheet(path: Path, id_column: str | None) -> Sheet:
     """Read a file. Its header is the first line that names `id_column`, or else its first line."""
     require_file(path)
     suffix = path.suffix.lower()
-    try:
+    with _reading(path):
         if suffix in (".parquet", ".arrow"):
             with path.open("rb") as file:
                 return Sheet(
@@ -57,7 +68,31 @@ def read_sheet(path: Path, id_column: str | None) -> Sheet:
         content = path.read_bytes()
         if suffix == ".xlsx":
             return _read_workbook(path, content, id_column)
-        return _read_text(path, gzip.decompress(content) if suffix == ".gz" else content, id_column)
+        return parse_text(path, gzip.decompress(content) if suffix == ".gz" else content, id_column)
+
+
+def is_text(path: Path) -> bool:
+    return path.suffix.lower() not in (".parquet", ".arrow", ".npy", ".npz", ".xlsx", ".gz")
+
+
+def parse_text(path: Path, content: bytes, id_column: str | None) -> Sheet:
+    with _reading(path):
+        return _read_text(path, content, id_column)
+
+
+def header_of(content: bytes, id_column: str | None) -> bytes:
+    """The lines up to and with the header. None yet, if these few may all be a title."""
+    lines = content.splitlines(keepends=True)[:_LINES_SEARCHED_FOR_HEADER]
+    text = [line.decode("utf-8-sig", errors="replace").rstrip("\r\n") for line in lines]
+    skipped, separator = _find_header(text, id_column)
+    found = id_column is None or _names_ids(next(csv.reader([text[skipped]], delimiter=separator)), id_column)
+    return b"".join(lines[: skipped + 1]) if found or sum(map(bool, text)) > 2 else b""
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8.") from error
     except (pl.exceptions.PolarsError, OSError, EOFError, zlib.error, csv.Error) as error:

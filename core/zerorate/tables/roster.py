@@ -46,8 +46,11 @@ class Roster:
         return cls.from_table(Table.from_values("The labels", given), numeric=numeric)
 
     @classmethod
-    def from_table(cls, table: Table, label_column: str = "label", numeric: bool = False) -> Self:
-        wanted = {role: label_column if role == "label" else role for role in _ROLES}
+    def from_table(
+        cls, table: Table, label_column: str = "label", numeric: bool = False, time_column: str | None = None
+    ) -> Self:
+        table.require_columns([time_column] if time_column else [])
+        wanted = {role: role for role in _ROLES} | {"label": label_column, "time": time_column or "time"}
         found = {
             role: name for role in _ROLES for name in table.frame.columns if same_name(name, wanted[role])
         }
@@ -96,7 +99,7 @@ class Roster:
         if self.time is not None:
             time = self.time[rows]
         else:
-            time = rows if self.ids.text is None else _natural_ranks(self.ids.at(rows))
+            time = rows if self.ids.text is None else natural_ranks(self.ids.at(rows))
         return np.lexsort((rows, time, self.recordings(rows)))
 
     def with_classes(self, classes: tuple[str, ...]) -> Self:
@@ -109,7 +112,7 @@ class Roster:
 
 
 def read_roster(source: Labels, numeric: bool = False) -> Roster:
-    return Roster.from_table(read_table(source), source.label, numeric)
+    return Roster.from_table(read_table(source), source.label, numeric, source.time)
 
 
 def _naturally_sorted(names: Iterable[str]) -> list[str]:
@@ -120,7 +123,7 @@ def _naturally_sorted(names: Iterable[str]) -> list[str]:
     return sorted(names, key=key)
 
 
-def _natural_ranks(text: pl.Series) -> Integers:
+def natural_ranks(text: pl.Series) -> Integers:
     """Rank text with its numbers by value, so that `r1-9` precedes `r1-10`."""
     padded = text.str.replace_all(r"([0-9]+)", "0" * 18 + "${1}").str.replace_all(r"0*([0-9]{19})", "${1}")
     return padded.rank("dense").cast(pl.Int64).to_numpy() - 1

@@ -11,7 +11,7 @@ import polars as pl
 
 from zerorate.arrays import Integers
 from zerorate.errors import InputError, listing
-from zerorate.studies.schema import Source
+from zerorate.studies.schema import Labels, Source
 from zerorate.tables.files import Sheet, array_columns, plain_types, read_sheet, same_name
 from zerorate.tables.ids import Ids, canonical_order
 
@@ -42,6 +42,9 @@ class Table:
         column = self.frame.get_column(name)
         return column if rows is None else column.gather(rows)
 
+    def without(self, name: str) -> Self:
+        return replace(self, frame=pl.DataFrame([own for own in self.frame if not same_name(own.name, name)]))
+
     def require_columns(self, names: Sequence[str]) -> None:
         if missing := [name for name in names if name not in self.frame]:
             raise InputError(
@@ -67,9 +70,24 @@ def read_table(source: Source) -> Table:
         table = Table(str(source.data), Ids(sheet.frame.height), sheet.frame, sheet.lines)
     else:
         table = _sorted_by_id(source.data, sheet, source.id)
+    return _laid_out(source, sheet, table)
+
+
+def as_it_comes(source: Source, sheet: Sheet, positions: Integers, name: str) -> Table:
+    """Part of a growing table, in the file's order. Rows with no IDs are named by table and position."""
+    if source.row_order:
+        ids, frame = f"{name}\n" + pl.Series("id", positions + 1).cast(pl.String), sheet.frame
+    else:
+        ids, frame = _ids_apart(source.data, sheet, source.id)
+    return _laid_out(source, sheet, Table(str(source.data), Ids(len(ids), ids), frame, sheet.lines))
+
+
+def _laid_out(source: Source, sheet: Sheet, table: Table) -> Table:
     if source.columns is not None:
         table.require_columns(source.columns)
         table = replace(table, frame=pl.DataFrame([table.column(name) for name in source.columns]))
+    elif source.time is not None and not isinstance(source, Labels):
+        table = table.without(source.time)
     table.require_columns(source.categorical)
     shape = source.shape or (sheet.shape if source.columns is None else None)
     if shape is not None and math.prod(shape) != table.frame.width:
@@ -79,7 +97,7 @@ def read_table(source: Source) -> Table:
     return replace(table, categorical=source.categorical, symbols=source.symbols, shape=shape)
 
 
-def _sorted_by_id(path: Path, sheet: Sheet, id_column: str) -> Table:
+def _ids_apart(path: Path, sheet: Sheet, id_column: str) -> tuple[pl.Series, pl.DataFrame]:
     names = [name for name in sheet.frame.columns if same_name(name, id_column)]
     if not names:
         raise InputError(
@@ -89,9 +107,20 @@ def _sorted_by_id(path: Path, sheet: Sheet, id_column: str) -> Table:
     if len(names) > 1:
         raise InputError(f"{path} has more than one ID column, {listing(names)}; rename all but one.")
     ids = sheet.frame.get_column(names[0]).cast(pl.String).alias("id")
-    unit, places = ("row", np.arange(len(ids)) + 1) if sheet.lines is None else ("line", sheet.lines)
     if ids.has_nulls():
+        unit, places = _places(sheet)
         raise InputError(f"{path} has no ID on {unit} {places[ids.is_null().arg_true()[0]]}.")
+    frame = sheet.frame.clone()
+    frame.drop_in_place(names[0])  # `drop` would read the name as a pattern
+    return ids, frame
+
+
+def _places(sheet: Sheet) -> tuple[str, Integers]:
+    return ("row", np.arange(sheet.frame.height) + 1) if sheet.lines is None else ("line", sheet.lines)
+
+
+def _sorted_by_id(path: Path, sheet: Sheet, id_column: str) -> Table:
+    (ids, frame), (unit, places) = _ids_apart(path, sheet, id_column), _places(sheet)
     order = canonical_order(ids)
     ordered = ids.gather(order)
     if len(repeats := (ordered[1:] == ordered[:-1]).arg_true()):
@@ -100,6 +129,5 @@ def _sorted_by_id(path: Path, sheet: Sheet, id_column: str) -> Table:
             f"{path} has the ID {ordered[repeats[0]]!r} twice, on {unit}s {first} and {second}; "
             "give each row an ID of its own."
         )
-    frame = sheet.frame[order]
-    frame.drop_in_place(names[0])
+    frame = frame[order] if frame.width else frame
     return Table(str(path), Ids(len(ids), ordered), frame, None if sheet.lines is None else places[order])

@@ -1,14 +1,13 @@
 """Rules that turn the means of consecutive blocks into decisions."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from zerorate.arrays import Integers, Matrix, Vector, runs_of
+from zerorate.arrays import Integers, Mask, Matrix, Vector, runs_of
 from zerorate.models.rows import RowLaw
-from zerorate.testing.divergence import rate
+from zerorate.testing.divergence import rates
 from zerorate.testing.margins import Margins
 
 UNDECIDED = -1
@@ -49,7 +48,7 @@ class Types:
     def decide(self, means: Matrix) -> tuple[Integers, Vector]:
         """The statistic is D_0* − D_1* or, among more, the lead of the choice. Ties go to the earlier."""
         types, which = np.unique(means, axis=0, return_inverse=True)
-        divergences = np.array([[rate(law, mean)[0] for law in self.laws] for mean in types])
+        divergences = np.column_stack([rates(law, types) for law in self.laws])
         divergences = np.minimum(divergences, 1e6)[which]
         choices = (divergences * (1 + 1e-8 * np.arange(len(self.laws)))).argmin(axis=1)
         if len(self.laws) == 2:
@@ -69,18 +68,18 @@ class Sequential:
     thresholds: Vector
     kind: Literal["sequential"] = "sequential"
 
-    def watch(self, totals: Matrix, rows: Vector, start: int, stop: int) -> tuple[int, int, float]:
-        """The block at which a test begun at `start` stops, its choice and its statistic."""
+    def look(self, sums: Matrix, rows: Vector, _: Vector) -> tuple[Integers, Vector, Matrix]:
+        """The choice and the statistic at each of these running totals. It keeps nothing between looks."""
         count = self.evidence.count
-        weights, needed = self.evidence.weights.reshape(-1, count**2), self.thresholds * (1 - np.eye(count))
-        for window in _windows(start, stop, count**2):
-            evidence = ((totals[window] - totals[start]) @ weights).reshape(-1, count, count)
-            evidence += (rows[window] - rows[start])[:, None, None] * self.evidence.offsets
-            stopped = (evidence >= needed).all(axis=2)
-            index, choice = divmod(int(stopped.argmax()), count)
-            if stopped[index, choice]:
-                return window.start + index, choice, _lead(evidence[index], choice)
-        return stop, UNDECIDED, _lead(evidence[-1], int(evidence[-1].sum(axis=1).argmax()))
+        evidence = (sums @ self.evidence.weights.reshape(-1, count**2)).reshape(-1, count, count)
+        evidence += rows[:, None, None] * self.evidence.offsets
+        stopped: Mask = np.all(evidence >= self.thresholds * (1 - np.eye(count)), axis=2)
+        choices = np.where(stopped.any(axis=1), stopped.argmax(axis=1), UNDECIDED)
+        if count == 2:
+            return choices, evidence[:, 1, 0], np.zeros((len(rows), 1))
+        leaders = np.where(choices == UNDECIDED, evidence.sum(axis=2).argmax(axis=1), choices)
+        leads = evidence[np.arange(len(rows)), leaders] + np.where(np.eye(count), np.inf, 0)[leaders]
+        return choices, leads.min(axis=1), np.zeros((len(rows), 1))
 
 
 @dataclass(frozen=True)
@@ -91,21 +90,51 @@ class Cusum:
     threshold: float
     kind: Literal["cusum"] = "cusum"
 
-    def watch(self, totals: Matrix, rows: Vector, start: int, stop: int) -> tuple[int, int, float]:
-        """W is the running sum less its lowest value so far. With no alarm the choice is H0."""
-        weights, offsets = self.evidence.weights[:, 1:, 0], self.evidence.offsets[1:, 0]
-        lowest = np.zeros((1, len(offsets)))
-        for window in _windows(start, stop, len(offsets)):
-            sums = (totals[window] - totals[start]) @ weights + np.outer(rows[window] - rows[start], offsets)
-            lowest = np.minimum(np.minimum.accumulate(sums), lowest[-1])
-            heights = sums - lowest
-            index = int((heights >= self.threshold).argmax()) // len(offsets)
-            if heights[index].max() >= self.threshold:
-                return window.start + index, 1 + int(heights[index].argmax()), float(heights[index].max())
-        return stop, 0, float(heights[-1].max())
+    def look(self, sums: Matrix, rows: Vector, lowest: Vector) -> tuple[Integers, Vector, Matrix]:
+        """W is the running evidence less its lowest value so far, which is kept between looks."""
+        evidence = sums @ self.evidence.weights[:, 1:, 0] + np.outer(rows, self.evidence.offsets[1:, 0])
+        lowest = np.minimum(np.minimum.accumulate(evidence), lowest)
+        heights = (evidence - lowest).max(axis=1)
+        return (
+            np.where(heights >= self.threshold, 1 + (evidence - lowest).argmax(axis=1), UNDECIDED),
+            heights,
+            lowest,
+        )
 
 
 Rule = Fixed | Types | Sequential | Cusum
+
+
+class Watch:
+    """A rule that stops by itself, and starts afresh after each decision. Blocks may come a few at a time."""
+
+    def __init__(self, rule: Sequential | Cusum) -> None:
+        self._rule = rule
+        self._restart()
+
+    def _restart(self) -> None:
+        self._totals, self._lowest = np.zeros(len(self._rule.evidence.weights) + 1), np.zeros(1)
+
+    def advance(self, means: Matrix, sizes: Integers) -> tuple[Integers, Vector]:
+        """After each block: the choice, or UNDECIDED, and the statistic."""
+        steps = np.column_stack([means * sizes[:, None], sizes])
+        choices, statistics = np.full(len(steps), UNDECIDED), np.zeros(len(steps))
+        start, size = 0, _FIRST_WINDOW
+        while start < len(steps):
+            totals = np.cumsum(np.vstack([self._totals, steps[start : start + size]]), axis=0)[1:]
+            chosen, found, lowest = self._rule.look(totals[:, :-1], totals[:, -1], self._lowest)
+            stops = np.flatnonzero(chosen != UNDECIDED)
+            seen = int(stops[0]) + 1 if len(stops) else len(chosen)
+            choices[start : start + seen], statistics[start : start + seen] = chosen[:seen], found[:seen]
+            start, size = (
+                start + seen,
+                min(2 * size, _MOST_VALUES_IN_A_WINDOW // self._rule.evidence.count**2),
+            )
+            self._totals, self._lowest = totals[-1], lowest[-1]
+            if len(stops):
+                self._restart()
+                size = _FIRST_WINDOW
+        return choices, statistics
 
 
 def apply_rule(rule: Rule, means: Matrix, sizes: Integers, streams: Integers, rows: int) -> Decisions:
@@ -113,33 +142,9 @@ def apply_rule(rule: Rule, means: Matrix, sizes: Integers, streams: Integers, ro
     if isinstance(rule, Fixed | Types):
         blocks = np.arange(len(means))
         return Decisions(blocks, blocks, *rule.decide(means), sizes < rows)
-    totals = np.cumsum(np.vstack([np.zeros(means.shape[1]), means * sizes[:, None]]), axis=0)
-    counts = np.cumsum(np.append(0.0, sizes))
-    found = list(_watch_streams(lambda start, stop: rule.watch(totals, counts, start, stop), streams))
-    first, end, choices, statistics = map(np.array, zip(*found, strict=True))
-    return Decisions(first, end - 1, choices, statistics, choices == UNDECIDED)
-
-
-def _watch_streams(
-    watch: Callable[[int, int], tuple[int, int, float]], streams: Integers
-) -> Iterator[tuple[int, int, int, float]]:
-    """Start afresh after each decision."""
-    for start, length in zip(*(part.tolist() for part in runs_of(streams)), strict=True):
-        stop = start + length
-        while start < stop:
-            end, choice, statistic = watch(start, stop)
-            yield start, end, choice, statistic
-            start = end
-
-
-def _windows(start: int, stop: int, width: int) -> Iterator[slice]:
-    """Cover the running totals after blocks `start` to `stop − 1`."""
-    size, start = _FIRST_WINDOW, start + 1
-    while start <= stop:
-        yield slice(start, min(start + size, stop + 1))
-        start += size
-        size = min(2 * size, _MOST_VALUES_IN_A_WINDOW // width)
-
-
-def _lead(evidence: Matrix, choice: int) -> float:
-    return float(evidence[1, 0] if len(evidence) == 2 else np.delete(evidence[choice], choice).min())
+    starts, lengths = runs_of(streams)
+    parts = [Watch(rule).advance(means[own], sizes[own]) for own in map(slice, starts, starts + lengths)]
+    choices, statistics = map(np.concatenate, zip(*parts, strict=True))
+    last = np.union1d(np.flatnonzero(choices != UNDECIDED), starts + lengths - 1)
+    choices = np.maximum(choices[last], 0) if isinstance(rule, Cusum) else choices[last]  # no alarm is H0
+    return Decisions(np.append(0, last[:-1] + 1), last, choices, statistics[last], choices == UNDECIDED)

@@ -16,6 +16,7 @@ from zerorate_protocol.fleet import SECONDS_HELD
 from zerorate_protocol.site import occupied
 from zerorate_server.deployment.console import SOCKET, socket_path
 from zerorate_server.deployment.desk import Desk
+from zerorate_server.deployment.live import LivePort
 from zerorate_server.deployment.members import CERTIFICATE, PRIVATE_KEY, Members
 from zerorate_server.deployment.presence import LOGGER, Presence
 from zerorate_server.deployment.superlink import fleet_app
@@ -30,6 +31,8 @@ def serve(folder: Path, listen: str | None) -> None:
     with occupied(folder), ExitStack() as stack:
         presence, meter = Presence(folder), WireMeter(address.port)
         port = stack.enter_context(_open_port(listen, address.port))
+        live = LivePort(folder, presence, listen, address.live_port)
+        stack.callback(live.close)
         console = stack.enter_context(socket.socket(socket.AF_UNIX))
         (folder / SOCKET).unlink(missing_ok=True)
         with socket_path(folder) as path:
@@ -37,8 +40,8 @@ def serve(folder: Path, listen: str | None) -> None:
         (folder / SOCKET).chmod(0o600)
         stack.callback((folder / SOCKET).unlink, missing_ok=True)
         console.listen()
-        threading.Thread(target=Desk(presence, meter).serve, args=(console,), daemon=True).start()
-        threading.Thread(target=_keep_house, args=(presence, meter), daemon=True).start()
+        threading.Thread(target=Desk(presence, meter, live).serve, args=(console,), daemon=True).start()
+        threading.Thread(target=_keep_house, args=(presence, meter, live.meter), daemon=True).start()
         LOGGER.info("Serving %s, for the nodes %s", address.at(address.port), listing(members.nodes))
         config = uvicorn.Config(
             fleet_app(presence),

@@ -25,9 +25,13 @@ class _Frame(BaseModel):
 
 
 class Call(_Frame):
-    """`look` changes nothing. `begin` starts a run, which lasts as long as the connection."""
+    """`begin` starts a run, which lasts as long as the connection.
 
-    kind: Literal["look", "begin", "push", "pull"]
+    After `attach`, if it succeeds, the connection carries the envelopes of one node's live stream.
+    """
+
+    kind: Literal["look", "begin", "push", "pull", "attach", "meter"]
+    node: str = ""
     messages: list[bytes] = []
     seconds: float = 0  # to wait for a reply
     grace: float = 0  # seconds for which a node may be away
@@ -45,6 +49,7 @@ class View(_Frame):
     nodes: list[NodeView] = []
     busy: bool = False  # with another command's run
     wire_bytes: int | None = None
+    attached: bool = False
     run_id: int = 0
     keys: list[str] = []  # of the messages pushed
     messages: list[bytes] = []
@@ -67,26 +72,26 @@ class Console:
             with socket.socket(socket.AF_UNIX) as stream, socket_path(folder) as path:
                 try:
                     stream.connect(path)
-                    self._connection = Connection(stream.detach())
+                    self.connection = Connection(stream.detach())
                     return
                 except (FileNotFoundError, ConnectionRefusedError):
                     if time.monotonic() >= deadline:
                         raise InputError(
                             f"No center is running in {folder}; start it with zerorate center {folder}."
                         ) from None
-            if not told:
+            if not told and patience:
                 announce("Waiting for the center to start")
             told = True
             time.sleep(0.1)
 
     def close(self) -> None:
-        self._connection.close()
+        self.connection.close()
 
     def call(self, call: Call) -> View:
         try:
-            self._connection.send_bytes(call.model_dump_json().encode())
-            if self._connection.poll(call.seconds + _SECONDS_FOR_AN_ANSWER):
-                return View.model_validate_json(self._connection.recv_bytes())
+            self.connection.send_bytes(call.model_dump_json().encode())
+            if self.connection.poll(call.seconds + _SECONDS_FOR_AN_ANSWER):
+                return View.model_validate_json(self.connection.recv_bytes())
         except (EOFError, OSError):
             raise ZerorateError(f"The center in {self._folder} stopped; start it, and try again.") from None
         raise ZerorateError(f"The center in {self._folder} gave no answer in {_SECONDS_FOR_AN_ANSWER} s.")

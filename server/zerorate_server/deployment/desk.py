@@ -7,14 +7,15 @@ from multiprocessing.connection import Connection
 
 from zerorate_protocol.carrier import from_bytes, to_bytes
 from zerorate_server.deployment.console import Call, NodeView, View
+from zerorate_server.deployment.live import LivePort
 from zerorate_server.deployment.presence import Presence
 from zerorate_server.deployment.relay import Relay
 from zerorate_server.deployment.wire import WireMeter
 
 
 class Desk:
-    def __init__(self, presence: Presence, meter: WireMeter) -> None:
-        self._presence, self._meter = presence, meter
+    def __init__(self, presence: Presence, meter: WireMeter, live: LivePort) -> None:
+        self._presence, self._meter, self._live = presence, meter, live
         self._running = threading.Lock()  # nodes keep one job's rows and drafts
 
     def serve(self, listener: socket.socket) -> None:
@@ -32,6 +33,14 @@ class Desk:
                 if not connection.poll(5):
                     continue
                 call, view = Call.model_validate_json(connection.recv_bytes()), View()
+                if call.kind == "meter":
+                    connection.send_bytes(View(wire_bytes=self._live.meter.read()).model_dump_json().encode())
+                    continue
+                if call.kind == "attach" and (stream := self._live.take(call.node)):
+                    ending.callback(stream.end)
+                    connection.send_bytes(View(attached=True).model_dump_json().encode())
+                    stream.join(connection)
+                    return
                 if call.kind == "begin" and self._running.acquire(timeout=call.seconds):
                     ending.callback(self._running.release)
                     relay = Relay(self._presence)

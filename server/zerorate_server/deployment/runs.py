@@ -8,7 +8,7 @@ from zerorate.errors import FaultKind, InputError, NodeError, NodeFaultError, Ze
 from zerorate.federation.joint import JOINT_LEARNERS
 from zerorate.federation.messages import DEFAULT_TABLE
 from zerorate.report import Inference, Report
-from zerorate.studies.schema import NodeSection, Study
+from zerorate.studies.schema import NodeSection, Source, Study
 from zerorate.studies.settings import Settings
 from zerorate_server.app import execute
 from zerorate_server.deployment.console import Console, NodeView
@@ -16,7 +16,7 @@ from zerorate_server.deployment.grid import SECONDS_AWAY, CenterGrid
 from zerorate_server.deployment.members import Members
 from zerorate_server.job import Job
 from zerorate_server.outputs import publish_design, require_writable, write_predictions
-from zerorate_server.store import load_design
+from zerorate_server.store import StoredDesign, load_design
 
 _SECONDS_FOR_A_CENTER = SECONDS_AWAY / 2  # to start
 _WAYS_TO_KEEP_TO = {
@@ -64,7 +64,7 @@ def infer(
     with tempfile.TemporaryDirectory(prefix="zerorate-") as name:
         job = Job(
             phase="infer",
-            study=(study or _study_of(run)).without_truth(),
+            study=(study or study_of(load_design(run), table)).without_truth(),
             settings=settings,
             run=run,
             out=Path(name),
@@ -76,13 +76,26 @@ def infer(
     return Inference(inference.report | wire, inference.predictions)
 
 
-def _study_of(run: Path) -> Study:
-    made = load_design(run).design
-    if made.task == "estimate":
+def study_of(stored: StoredDesign, table: str | None) -> Study:
+    """For inference that was given none."""
+    if stored.design.task != "estimate":
+        return Study(task=stored.design.task, nodes=dict.fromkeys(stored.design.features.dims, NodeSection()))
+    if stored.study is None or stored.study.model.kind == "python":
+        raise InputError("An estimate needs its model, which this design does not hold; give the STUDY too.")
+    if table is not None and stored.study.center is not None:
         raise InputError(
-            "An estimate needs its model, which may be code and is not stored; give the STUDY too."
+            f"The center holds a modality itself; give a STUDY that names its file for {table!r}."
         )
-    return Study(task=made.task, nodes=dict.fromkeys(made.features.dims, NodeSection()))
+    return stored.study
+
+
+def own_source(study: Study) -> Source | None:
+    """The table of the modality that the center holds itself."""
+    if (own := study.center) is not None and study.nodes.get(own, NodeSection()).data is None:
+        raise InputError(
+            f"The center holds {own!r} itself, so the study needs its file, as nodes.{own}.data."
+        )
+    return None if own is None else study.nodes[own].source()
 
 
 def open_console(center: Path, timeout: float) -> Console:
@@ -91,11 +104,7 @@ def open_console(center: Path, timeout: float) -> Console:
 
 
 def _execute(center: Path, job: Job) -> Report:
-    own = job.study.center
-    if own is not None and job.study.nodes.get(own, NodeSection()).data is None:
-        raise InputError(
-            f"The center holds {own!r} itself, so the study needs its file, as nodes.{own}.data."
-        )
+    job = job.model_copy(update={"own": own_source(job.study)})
     with closing(open_console(center, job.settings.timeout)) as console:
         grid = CenterGrid(console, job.settings.timeout)
         try:

@@ -61,7 +61,7 @@ class CountedNodes(MemoryNodes):
         ledger.rounds += 1
         return replies
 
-    def _node(self, name: str) -> Node:
+    def node(self, name: str) -> Node:
         return Node(name, lambda _: self._table(name), self.stores[name], self.fit)
 
     def fit(

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from zerorate.arrays import Matrix
+from zerorate.capacity import require_within
 from zerorate.classification.design import Classifier, design_from_table
 from zerorate.classification.inference import predict
 from zerorate.errors import InputError
@@ -43,7 +44,7 @@ from zerorate_simulations.trials import run_trials
 
 _DECAYS = (4, 1, 2, 8)  # rows × exponent, for the default batch sizes
 _MOST_DEFAULT_ROWS = 2000
-_MOST_SYMBOLS_IN_A_TYPE = 16  # each type needs a program of its own to be solved
+_MOST_CELLS_FOR_TYPES = 256
 
 _Design = Callable[[CountedNodes, Model, Settings], Tester | Classifier]
 
@@ -86,16 +87,16 @@ def zerorate(bench: Bench) -> Pieces:
 def types(bench: Bench) -> Pieces:
     """The type of a single row is the row, which `pooled` has."""
     model = _model(bench)
-    if (
-        isinstance(model, TableModel)
-        and bench.study.task == "test"
-        and (sum(model.tables.shape[1:]) <= _MOST_SYMBOLS_IN_A_TYPE or bench.grid.methods)
-    ):
+    if isinstance(model, TableModel) and bench.study.task == "test":
         for options in crossed(rows=_sizes(bench)):
             yield options, partial(_measured, bench, _by_types, options)
 
 
 def _by_types(nodes: CountedNodes, model: Model, settings: Settings) -> Tester:
+    assert isinstance(model, TableModel)
+    require_within(
+        model.tables[0].size, _MOST_CELLS_FOR_TYPES, "The table has {} cells", "each type takes a solution"
+    )
     return design_from_model(nodes, model, {}, settings.model_copy(update={"rule": "types"}))
 
 

@@ -1,0 +1,1 @@
+"""Inference on rows as they arrive, apart from any transport."""
