@@ -25,7 +25,7 @@ def summary(reports):
 
 def measure(argument):
     study, _, budget = argument.partition("=")
-    first, seconds, memory = command("simulate", study)
+    first, seconds, memory, _ = command("simulate", study)
     default = summary([first, *(design_and_infer(study, "--seed", seed) for seed in (1, 2))])
     limited = budget and summary(
         [design_and_infer(study, "--seed", s, "--design-bytes", budget) for s in range(3)]

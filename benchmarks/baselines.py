@@ -19,45 +19,31 @@ def swept(argument):
     name = Path(study).name
     line = ("sweep", study, "--out", ROOT / "build" / "sweeps" / name, "--seeds", seeds or 3)
     quick = command(*line, "--methods", OURS, "--learner", "linear,kernel", "--bits", 8)[0]
-    report, seconds, _ = command(*line)
+    report, seconds, *_ = command(*line)
     print(f"{name}: {seconds:.0f} s", file=sys.stderr)
     if name == "digits":
         shutil.copy(ROOT / "build" / "sweeps" / name / "figures" / "design.svg", ROOT / "docs" / "digits.svg")
     return name, report, against_split_learning(report["points"] + quick["points"], MEASURES["classify"])
 
 
-def cells(found, cost, show):
-    """Ours, then each form of split learning with its ratio to ours."""
-    ours = found[OURS] and found[OURS][cost]
-    others = [found[kind] and found[kind][cost] for kind in ("float32", "compressed")]
-    ratios = [f"{show(own)} ({own / ours:.3g}×)" if own and ours else own and show(own) for own in others]
-    return [cell or "not reached" for cell in (ours and show(ours), *ratios)]
+def pair(found, cost, show):
+    theirs, ours = found["split-learning"][cost], found[OURS][cost]
+    return f"{show(theirs)} / {show(ours)}", f"{theirs / ours:.3g}"
 
 
 def main():
     results = [swept(argument) for argument in sys.argv[1:] or ["digits", "watch"]]
     print_table(
-        ["study", "seeds", "split learning's best", "zerorate's defaults", OURS, "float32", "compressed"],
+        ["study", "form", "its best", "our defaults", "bytes", "ratio", "seconds", "ratio", "rounds"],
         [
             [
-                name,
-                len(report["seeds"]),
-                percent(found["target"]),
-                percent(report["points"][0]["score"]),
-                *cells(report["split_learning"], "design_bytes", size),
+                *(name, form, percent(found["best"]), percent(report["points"][0]["score"])),
+                *pair(report["split_learning"][form], "design_bytes", size),
+                *pair(found, "design_seconds", "{:.2g}".format),
+                pair(found, "design_rounds", "{:,.0f}".format)[0],
             ]
-            for name, report, found in results
-        ],
-    )
-    print_table(
-        ["study", OURS, "float32", "compressed", "rounds: zerorate", "float32", "compressed"],
-        [
-            [
-                name,
-                *cells(found, "design_seconds", "{:.2g} s".format),
-                *cells(found, "design_rounds", "{:,.0f}".format),
-            ]
-            for name, _, found in results
+            for name, report, forms in results
+            for form, found in forms.items()
         ],
     )
     print_table(

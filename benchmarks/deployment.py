@@ -34,7 +34,7 @@ def lines(name, study, scratch):
         counter = fed.network.interface_bytes if isinstance(fed.network, Namespaces) else int
         for phase, inputs in (("design", []), ("infer", [scratch / "via-design"])):
             before = counter()
-            report, seconds, _ = command(
+            report, seconds, *_ = command(
                 phase, *inputs, study, "--via", fed.center, "--out", scratch / f"via-{phase}"
             )
             counted = counter() - before

@@ -14,7 +14,7 @@ from zerorate.studies.loading import load_study
 from zerorate.studies.schema import Budget
 from zerorate.studies.settings import Settings
 from zerorate.tables.roster import read_roster
-from zerorate.tables.table import read_table
+from zerorate.tables.streamed import read_table
 from zerorate_simulations.baselines import joined
 from zerorate_simulations.pooled import design_in_memory, infer_in_memory
 

@@ -24,7 +24,7 @@ def study(folder, name, **keys):
 
 
 def measure(name, path, *flags):
-    report, seconds, _ = command("simulate", path, "--rows", 2000, "--trials", 2000, *flags)
+    report, seconds, *_ = command("simulate", path, "--rows", 2000, "--trials", 2000, *flags)
     observed = f"{report['observed_risk']:.3f} ± {report['observed_risk_standard_error']:.3f}"
     risks = f"{report['risk']:.3f}", observed, f"{report['pooled_risk']:.3f}"
     return name, *risks, f"{100 * report['coverage']:.1f}", f"{seconds:.1f} s"

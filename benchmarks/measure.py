@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 
 def best_of(count, function):
@@ -19,30 +20,41 @@ def best_of(count, function):
     return min(times), result
 
 
-def command(*arguments):
-    """The JSON report of one command, its seconds, and the peak memory of all its processes in MB."""
-    started, peak = time.perf_counter(), 0
-    line = [Path(sys.executable).with_name("zerorate"), *map(str, arguments), "--json"]
+class Measured(NamedTuple):
+    report: dict
+    seconds: float
+    memory: float  # the peak in MB of all its processes, with shared pages counted once
+    largest: float  # the peak in MB that one process has held
+
+
+def command(*arguments, as_json=True):
+    started, peak, largest = time.perf_counter(), 0, 0
+    line = [Path(sys.executable).with_name("zerorate"), *map(str, arguments), *["--json"] * as_json]
     process = subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, process_group=0)
     while True:
         try:
-            printed, _ = process.communicate(timeout=0.25)
+            printed, _ = process.communicate(timeout=0.5)
             break
         except subprocess.TimeoutExpired:
             peak = max(peak, group_memory(process.pid))
+            largest = max([largest, *_of_group(process.pid, "status", "VmHWM:")])
     if process.returncode:
         raise SystemExit(f"Failed: {' '.join(map(str, line))}")
-    return json.loads(printed), time.perf_counter() - started, peak / 1000
+    return Measured(
+        json.loads(printed) if as_json else {}, time.perf_counter() - started, peak / 1000, largest / 1000
+    )
 
 
 def group_memory(group):
-    """In kB, with shared pages counted once."""
-    total = 0
+    """In kB."""
+    return sum(_of_group(group, "smaps_rollup", "Pss:"))
+
+
+def _of_group(group, file, field):
     for folder in Path("/proc").glob("[0-9]*"):
         with suppress(OSError, IndexError):
             if os.getpgid(int(folder.name)) == group:
-                total += int((folder / "smaps_rollup").read_text().split("Pss:")[1].split()[0])
-    return total
+                yield int((folder / file).read_text().split(field)[1].split()[0])
 
 
 def print_table(heading, rows):

@@ -59,7 +59,7 @@ def whole_command(size, nodes):
             np.save(Path(name, f"{index}.npy"), table)
         model = f'nodes = {[str(axis) for axis in range(nodes)]}\ntables = {{ a = "0.npy", b = "1.npy" }}'
         Path(name, "study.toml").write_text(f'task = "test"\n[model]\nkind = "table"\n{model}')
-        report, seconds, memory = command("limits", name)
+        report, seconds, memory, _ = command("limits", name)
     return f"{size}^{nodes}", f"{report['solve_seconds']:.2f} s", f"{seconds:.1f} s", f"{memory:.0f} MB"
 
 

@@ -12,7 +12,7 @@ import polars as pl
 from zerorate.federation.memory import MemoryNodes
 from zerorate.studies.loading import load_study
 from zerorate.tables.roster import read_roster
-from zerorate.tables.table import read_table
+from zerorate.tables.streamed import read_table
 
 BIN = Path(sys.executable).parent
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from zerorate.errors import InputError, ZerorateError
-from zerorate_cli import deployment
+from zerorate_cli import deployment, files
 from zerorate_cli import options as o
 from zerorate_cli.monitor import monitor
 from zerorate_cli.sweep import sweep
@@ -178,6 +178,7 @@ def infer(
 
 app.command()(sweep)
 app.command(rich_help_panel="Deployment")(monitor)
+app.add_typer(files.app)
 app.add_typer(deployment.app)
 
 

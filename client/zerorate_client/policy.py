@@ -11,7 +11,7 @@ from zerorate.federation.guard import Guard
 from zerorate.federation.messages import DEFAULT_TABLE
 from zerorate.studies.schema import Count, Section
 from zerorate.tables.spans import Spans
-from zerorate.tables.table import Table
+from zerorate.tables.streamed import AnyTable
 from zerorate_client.accounts import Accounts, open_accounts
 
 
@@ -45,7 +45,7 @@ class PolicyGuard(Guard):
         if allowed == "never" or (allowed == "named" and name == DEFAULT_TABLE):
             raise self._refusal("list_ids", f"the center asked for the IDs of the table {name!r}.")
 
-    def admit_design_rows(self, name: str, table: Table, rows: Integers) -> None:
+    def admit_design_rows(self, name: str, table: AnyTable, rows: Integers) -> None:
         most = self._policy.most_design_rows
         with open_accounts(self._accounts, _row_keys(name, table, rows)) as accounts:
             if self.fewest_rows and accounts.any_averaged():
@@ -63,7 +63,7 @@ class PolicyGuard(Guard):
             raise self._refusal("most_dims", f"the feature has {dims:,} numbers.")
 
     def admit_means(
-        self, name: str, table: Table, rows: Spans, sizes: Integers, design: bytes, dims: int
+        self, name: str, table: AnyTable, rows: Spans, sizes: Integers, design: bytes, dims: int
     ) -> None:
         most = self._policy.most_dims
         if sizes.min() < self.fewest_rows:
@@ -90,7 +90,7 @@ class PolicyGuard(Guard):
         return self._refusal("fewest_rows", reason, ", so batches may not overlap")
 
 
-def _row_keys(name: str, table: Table, rows: Integers) -> list[str]:
+def _row_keys(name: str, table: AnyTable, rows: Integers) -> list[str]:
     """An ID names the same row in every table. A position names it in one."""
     ids = table.ids.at(rows)
     return (ids if table.ids.text is not None else f"{name}\n" + ids).to_list()

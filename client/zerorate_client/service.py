@@ -50,6 +50,10 @@ def _try_tables(home: Home, names: list[str]) -> None:
     for name in names:
         try:
             if home.config.tables[name].data.stat().st_size <= _MOST_BYTES_TRIED:
-                table_of(home.config, None, name).require_columns(home.policy.columns or ())
+                offered = table_of(home.config, None, name).columns
+                if absent := set(home.policy.columns or ()) - set(offered):
+                    LOGGER.warning(
+                        "The policy allows %s, which the table %r lacks", listing(sorted(absent)), name
+                    )
         except InputError as error:
             LOGGER.warning("The table %r cannot be used as it now is: %s", name, error)

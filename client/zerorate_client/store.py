@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from zerorate import storage
-from zerorate.federation.node import NamedRows, Part, SelectedRows
+from zerorate.federation.node import NamedRows, SelectedRows
+from zerorate.federation.parts import Part
 from zerorate.federation.proposals import Draft
 from zerorate_client.config import NodeConfig
 

@@ -1,16 +1,16 @@
 """The tables that a node offers, as far as its policy shows them."""
 
-from dataclasses import replace
 from functools import lru_cache
-
-import polars as pl
+from typing import TypeVar, cast
 
 from zerorate.errors import InputError, listing, suggestion
 from zerorate.studies.schema import Source
 from zerorate.tables.files import require_file
-from zerorate.tables.table import Table, read_table
+from zerorate.tables.streamed import AnyTable, open_table
 from zerorate_client.config import NodeConfig
 from zerorate_client.policy import Policy, PolicyError
+
+Shown = TypeVar("Shown", bound=AnyTable)
 
 
 class UnknownTableError(InputError):
@@ -23,23 +23,22 @@ def source_of(config: NodeConfig, name: str) -> Source:
     return config.tables[name]
 
 
-def table_of(config: NodeConfig, policy: Policy | None, name: str) -> Table:
+def table_of(config: NodeConfig, policy: Policy | None, name: str) -> AnyTable:
     source = source_of(config, name)
     require_file(source.data)
     status = source.data.stat()
     return shown(_read_once(source, (status.st_ino, status.st_mtime_ns, status.st_size)), policy)
 
 
-def shown(table: Table, policy: Policy | None) -> Table:
-    """The allowed columns, in the table's own order."""
-    if policy is None or policy.columns is None or set(policy.columns) >= set(table.frame.columns):
+def shown(table: Shown, policy: Policy | None) -> Shown:
+    if policy is None or policy.columns is None:
         return table
-    if not (allowed := [column for column in table.frame if column.name in policy.columns]):
-        raise PolicyError("columns", f"none of {listing(table.frame.columns)} is allowed.")
-    return replace(table, frame=pl.DataFrame(allowed), shape=None)
+    if not set(policy.columns) & set(table.columns):
+        raise PolicyError("columns", f"none of {listing(table.columns)} is allowed.")
+    return cast(Shown, table.only(policy.columns))
 
 
 @lru_cache(maxsize=1)
-def _read_once(source: Source, version: tuple[int, ...]) -> Table:
+def _read_once(source: Source, version: tuple[int, ...]) -> AnyTable:
     """A process that answers many messages reads its file again only when it has changed."""
-    return read_table(source)
+    return open_table(source)

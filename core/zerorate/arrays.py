@@ -1,7 +1,7 @@
 """Array types. Their annotations tell `zerorate.storage` to keep arrays out of a manifest."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any
 
 import numpy as np
@@ -32,6 +32,10 @@ Mask = Array
 
 def digest(*parts: NDArray[Any] | bytes) -> bytes:
     """A short fingerprint. It guards against mistakes, not against an adversary."""
+    return digest_of(parts)
+
+
+def digest_of(parts: Iterable[NDArray[Any] | bytes]) -> bytes:
     state = hashlib.sha256()
     for part in parts:
         state.update(part if isinstance(part, bytes) else part.tobytes())

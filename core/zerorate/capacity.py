@@ -2,6 +2,13 @@
 
 from zerorate.errors import InputError
 
+MOST_NODES = 1_000
+MOST_ROWS = 200_000_000  # of one table, whose IDs are held in memory
+MOST_COLUMNS = 100_000  # of one table
+MOST_CELLS_HELD = 1_000_000_000  # of the rows that a node learns from
+MOST_BYTES_IN_A_LINE = 1 << 26
+MOST_BYTES_UNPACKED = 1 << 32  # of a workbook or an array, which is read whole
+MOST_UNKNOWNS = 10_000  # of a linear learner: the fewer of its rows and its encoded columns
 MOST_CLASSES = 256
 MOST_HYPOTHESES = 64  # a test compares every pair
 MOST_TABLE_CELLS = 20_000_000  # over all hypotheses

@@ -10,7 +10,7 @@ RAW_DEFLATE = -15  # no header and no checksum: the transport has its own
 
 
 def deflate(content: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> bytes:
-    stream = zlib.compressobj(6, zlib.DEFLATED, RAW_DEFLATE, 9, strategy)
+    stream = zlib.compressobj(6 if len(content) < 1 << 22 else 1, zlib.DEFLATED, RAW_DEFLATE, 9, strategy)
     return stream.compress(content) + stream.flush()
 
 

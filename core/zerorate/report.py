@@ -1,5 +1,6 @@
 """What a phase hands back: the public JSON keys, and for inference one line for each decision."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,9 @@ Report = dict[str, Any]
 class Inference:
     report: Report
     predictions: pl.DataFrame
+
+
+Sink = Callable[[pl.DataFrame], None]  # takes predictions a chunk at a time, so that they need not be held
 
 
 def merged(first: Report, second: Report) -> Report:

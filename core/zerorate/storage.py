@@ -3,9 +3,11 @@
 import json
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import safetensors.numpy
 from pydantic import TypeAdapter
@@ -14,18 +16,24 @@ from safetensors import SafetensorError
 from zerorate.arrays import Array, digest
 from zerorate.errors import InputError
 
-FORMAT = 2  # 1 lacks codebooks and design_rows, and reads as it is
+FORMAT = 2  # it only adds optional fields to 1, which reads as it is
 
 Record = TypeVar("Record")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Replace `path`, so that a reader finds the old file or the new one and never a part."""
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A reader finds the old file or the new one, and never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".partial-")
     try:
         with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         Path(name).replace(path)

@@ -29,6 +29,7 @@ _OPTIONAL = {
     "Blocks.values",
     "Blocks.codes",
     "RowList.ids",
+    "RowList.numbers",
     "Propose.quantiser",
     "Columns.quantiser",
     "Columns.codes",

@@ -71,4 +71,5 @@ def pack_texts(texts: pl.Series) -> wire.Texts:
 
 
 def unpack_texts(message: wire.Texts) -> pl.Series:
-    return pl.Series("id", _inflate(message.deflated, 4 * MOST_MESSAGE_BYTES).decode().split(SEPARATOR))
+    joined = pl.Series("id", [_inflate(message.deflated, 4 * MOST_MESSAGE_BYTES).decode()])
+    return joined.str.split(SEPARATOR)[0].alias("id")

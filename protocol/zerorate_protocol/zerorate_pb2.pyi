@@ -175,12 +175,14 @@ class ListRows(_message.Message):
     def __init__(self, table: _Optional[str] = ...) -> None: ...
 
 class RowList(_message.Message):
-    __slots__ = ("count", "ids")
+    __slots__ = ("count", "ids", "numbers")
     COUNT_FIELD_NUMBER: _ClassVar[int]
     IDS_FIELD_NUMBER: _ClassVar[int]
+    NUMBERS_FIELD_NUMBER: _ClassVar[int]
     count: int
     ids: Texts
-    def __init__(self, count: _Optional[int] = ..., ids: _Optional[_Union[Texts, _Mapping]] = ...) -> None: ...
+    numbers: Spans
+    def __init__(self, count: _Optional[int] = ..., ids: _Optional[_Union[Texts, _Mapping]] = ..., numbers: _Optional[_Union[Spans, _Mapping]] = ...) -> None: ...
 
 class NameRows(_message.Message):
     __slots__ = ("table", "ids")

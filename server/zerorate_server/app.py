@@ -63,7 +63,8 @@ def _infer(grid: Grid, job: Job) -> Report:
         raise InputError(f"The design needs node {listing(absent)}, which the study lacks{advice}.")
     strategy = STRATEGIES[design.task](grid, names, job.settings.timeout, job.table)
     inference = strategy.infer(job, design, job.settings.over(stored.settings))
-    job.save_predictions(inference.predictions)
+    if inference.predictions.width:  # a strategy for single rows has saved them as they came
+        job.save_predictions(inference.predictions)
     return merged(_identity(design) | {"notes": strategy.notes}, inference.report) | strategy.ledger.report()
 
 

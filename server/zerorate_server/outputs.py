@@ -1,13 +1,14 @@
 """What a run leaves in the user's folder: the design, and `predictions.csv`."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
 import polars.selectors as cs
 
 from zerorate.errors import InputError
-from zerorate.storage import write_atomically
+from zerorate.storage import replacing, write_atomically
 from zerorate_server.store import MANIFEST, NODES
 
 PREDICTIONS = "predictions.csv"
@@ -48,14 +49,22 @@ def _design_files(run: Path) -> set[Path]:
     return {path.relative_to(run) for pattern in _DESIGN_FILES for path in run.glob(pattern)}
 
 
-def write_predictions(predictions: pl.DataFrame, folder: Path) -> Path:
-    return write_table(predictions, folder / PREDICTIONS)
+def write_predictions(chunks: Iterable[pl.DataFrame], folder: Path) -> Path:
+    return write_table(chunks, folder / PREDICTIONS)
 
 
-def write_table(table: pl.DataFrame, path: Path) -> Path:
+def write_table(chunks: Iterable[pl.DataFrame], path: Path) -> Path:
+    with replacing(path) as file:
+        for index, chunk in enumerate(chunks):
+            _as_text(chunk).write_csv(file, include_header=index == 0)
+    return path
+
+
+def _as_text(table: pl.DataFrame) -> pl.DataFrame:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe. Numbers stay as typed."""
     text = cs.string().as_expr()
-    formula = text.str.contains(r"^[=+\-@\t\r].") & ~text.str.contains(r"^[+-][0-9.,]+([eE][+-]?\d+)?$")
-    guarded = table.with_columns(pl.when(formula).then(text.str.replace("^", "'")).otherwise(text))
-    write_atomically(path, guarded.write_csv().encode())
-    return path
+    risky = text.str.contains(r"^[=+\-@\t\r].")
+    if not any(column.any() for column in table.select(risky)):
+        return table
+    formula = risky & ~text.str.contains(r"^[+-][0-9.,]+([eE][+-]?\d+)?$")
+    return table.with_columns(pl.when(formula).then(text.str.replace("^", "'")).otherwise(text))

@@ -22,7 +22,7 @@ from zerorate.studies.schema import Task
 from zerorate.studies.settings import Settings
 from zerorate.tables.ids import Ids
 from zerorate.tables.roster import Roster, read_roster
-from zerorate.tables.table import read_table
+from zerorate.tables.streamed import read_table
 from zerorate.testing import design as testing
 from zerorate.testing.inference import decide_rows, decide_streams
 from zerorate_server.job import Job
@@ -84,7 +84,7 @@ class ClassificationStrategy(TaskStrategy):
         return classification.design_from_table(self, model, budgets, job.settings)
 
     def infer(self, job: Job, design: classification.Classifier, settings: Settings) -> Inference:
-        return predict(self, design, self.roster(job), settings)
+        return predict(self, design, self.roster(job), settings, job.save_predictions)
 
 
 class RegressionStrategy(TaskStrategy):
@@ -96,7 +96,7 @@ class RegressionStrategy(TaskStrategy):
         )
 
     def infer(self, job: Job, design: Regressor, settings: Settings) -> Inference:
-        return predict_numbers(self, design, self.roster(job, numeric=True), settings)
+        return predict_numbers(self, design, self.roster(job, numeric=True), settings, job.save_predictions)
 
 
 class TestingStrategy(TaskStrategy):

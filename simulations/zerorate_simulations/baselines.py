@@ -21,7 +21,8 @@ from zerorate.studies.schema import Budget, EstimationStudy, Study
 from zerorate.studies.settings import Settings
 from zerorate.tables.ids import Ids
 from zerorate.tables.roster import read_roster
-from zerorate.tables.table import Table, read_table
+from zerorate.tables.streamed import read_table
+from zerorate.tables.table import Table
 from zerorate_simulations.pooled import design_in_memory, infer_in_memory
 from zerorate_simulations.processes import in_background
 

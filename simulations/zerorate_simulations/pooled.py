@@ -9,15 +9,15 @@ from zerorate.classification.inference import predict
 from zerorate.errors import InputError
 from zerorate.federation.columns import Gather, gather_columns
 from zerorate.federation.joint import nodes_for
-from zerorate.federation.node import Part
 from zerorate.federation.nodes import Nodes
+from zerorate.federation.parts import Part
 from zerorate.regression.design import Regressor, design_regressor
 from zerorate.regression.inference import predict_numbers
 from zerorate.report import Inference, Report, merged
 from zerorate.studies.schema import Budget, Study
 from zerorate.studies.settings import Settings
 from zerorate.tables.roster import Roster, read_roster
-from zerorate.tables.table import read_table
+from zerorate.tables.streamed import read_table
 from zerorate.testing import design as testing
 from zerorate.testing.inference import decide_rows
 from zerorate_client.store import part_path

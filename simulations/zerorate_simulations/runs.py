@@ -10,6 +10,7 @@ from zerorate.report import Inference, Report, merged
 from zerorate.studies.schema import Study
 from zerorate.studies.settings import Settings
 from zerorate_protocol.ledger import Ledger
+from zerorate_server.job import Job
 from zerorate_server.outputs import publish_design, require_writable, write_predictions
 from zerorate_server.store import load_design
 from zerorate_simulations import trials
@@ -39,9 +40,11 @@ def infer(
         update={"nodes": {k: v for k, v in study.nodes.items() if k not in settings.without}}
     )
     with local_federation(study, run, restart=restart) as federation:
-        inference = _infer(federation, settings, draw_by_class=False)
+        if study.has_files:
+            return _on_files(federation, settings, draw_by_class=False).inference(out)
+        inference = _run_trials(federation, settings)
     if out is not None:
-        write_predictions(inference.predictions, out)
+        write_predictions([inference.predictions], out)
     return inference
 
 
@@ -51,10 +54,13 @@ def simulate(study: Study, settings: Settings, out: Path | None = None, command:
         require_writable(out)
     with local_federation(study) as federation:
         designed = _design(federation, settings)
-        inference = _infer(federation, settings, draw_by_class=True)
+        if study.has_files:
+            inference = _on_files(federation, settings, draw_by_class=True).inference()
+        else:
+            inference = _run_trials(federation, settings)
         if out is not None:
             publish_design(federation.run, out, designed["design"])
-            write_predictions(inference.predictions, out)
+            write_predictions([inference.predictions], out)
     # The nodes have ended by now, so the baselines do not add to their memory.
     report = merged(merged(designed, inference.report), baselines_of(study, settings, designed))
     ledger = Ledger()
@@ -79,12 +85,10 @@ def _design(federation: LocalFederation, settings: Settings) -> Report:
     return federation.execute("design", settings, **details).report()
 
 
-def _infer(federation: LocalFederation, settings: Settings, *, draw_by_class: bool) -> Inference:
-    if not federation.study.has_files:
-        return _run_trials(federation, settings)
+def _on_files(federation: LocalFederation, settings: Settings, *, draw_by_class: bool) -> Job:
     if settings.trials is not None:
         raise InputError("--trials counts draws from a model, and this study has its own rows; leave it out.")
-    return federation.execute("infer", settings, draw_by_class=draw_by_class).inference()
+    return federation.execute("infer", settings, draw_by_class=draw_by_class)
 
 
 def _drawn(

@@ -20,7 +20,7 @@ from zerorate.studies.schema import Source
 from zerorate.studies.settings import Settings
 from zerorate.tables.roster import read_roster
 from zerorate.tables.spans import Spans
-from zerorate.tables.table import read_table
+from zerorate.tables.streamed import read_table
 from zerorate.testing import design as testing
 from zerorate.testing.inference import decide_rows
 from zerorate_client import answers

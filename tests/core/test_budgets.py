@@ -5,8 +5,13 @@ import pytest
 
 import zerorate
 from zerorate import InputError, api
+from zerorate.classification.design import design_from_data
+from zerorate.classification.inference import predict
 from zerorate.federation.costs import size_bound
-from zerorate.federation.memory import MemoryNodes
+from zerorate.federation.memory import MemoryNodes, tables_of
+from zerorate.studies.schema import Budget
+from zerorate.studies.settings import Settings
+from zerorate.tables.roster import Roster
 from zerorate_protocol.codec import encode
 from zerorate_protocol.ledger import phase_of
 
@@ -35,7 +40,7 @@ def design_sizes(monkeypatch):
         def exchange(self, requests):
             replies = super().exchange(requests)
             for name, request in requests.items():
-                if phase_of(request) == "design":
+                if phase_of(request, designing=True) == "design":
                     sizes.extend(len(encode(message)) for message in (request, replies[name]))
                     assert sizes[-2] <= size_bound(request) and sizes[-1] <= size_bound(replies[name])
             return replies
@@ -138,3 +143,22 @@ def test_xor_across_nodes_is_not_seen_and_is_not_claimed():
     assert (
         scored(({"both": bits.T}, data[1]), ({"both": bits.T}, data[1]), learner="auto")[1]["accuracy"] == 1
     )
+
+
+def test_a_mixing_that_is_fitted_to_the_labels_does_not_flatter_the_stated_accuracy():
+    """Each subject has its own offset for each class, which a mixing fitted to all subjects would learn."""
+    generator, classes = np.random.default_rng(0), 12
+    labels, groups = np.tile(np.arange(classes), 200), np.repeat(np.arange(20), 120)
+    views = {
+        name: (generator.normal(size=(classes, 8)) * 0.7 + generator.normal(size=(20, classes, 8)))[
+            groups, labels
+        ]
+        + 0.1 * generator.normal(size=(len(labels), 8))
+        for name in "abcd"
+    }
+    nodes, settings = MemoryNodes(views), Settings(learner="linear", dims=2)
+    nodes.tables = tables_of(views)
+    roster = Roster.from_arrays(label=labels, group=groups, split=np.where(groups < 4, "train", "test"))
+    design = design_from_data(nodes, roster, dict.fromkeys(views, Budget(dims=2, learner="linear")), settings)
+    found = predict(nodes, design, roster, settings).report
+    assert found["stated_accuracy"] < found["accuracy"] + 0.1

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import zerorate
 from zerorate import FederatedClassifier, FederatedRegressor, InputError
-from zerorate.classification.metrics import scores_of
+from zerorate.classification.metrics import accuracies_of, probability_scores
 
 OWN = {
     "forest": lambda *_: RandomForestClassifier(20),
@@ -99,7 +99,7 @@ def test_scores_match_scikit_learn():
         np.array([generator.choice(3, p=row) for row in probabilities]),
         probabilities.argmax(axis=1),
     )
-    found = scores_of(labels, choices, probabilities)
+    found = accuracies_of(labels, choices) | probability_scores(labels, choices, probabilities)
     assert found["balanced_accuracy"] == pytest.approx(metrics.balanced_accuracy_score(labels, choices))
     assert found["auc"] == pytest.approx(metrics.roc_auc_score(labels, probabilities, multi_class="ovr"))
     assert found["log_loss"] == pytest.approx(metrics.log_loss(labels, probabilities))

@@ -128,6 +128,6 @@ def test_an_absent_node_is_refused(folder, tmp_path):
 
 def test_text_stays_text_in_a_spreadsheet(tmp_path):
     typed = ["=1+1", "@SUM(A1)", "-2+cmd|x", "-1", "+3.5", "-", "a=b"]
-    path = write_predictions(pl.DataFrame({"id": typed, "prediction": typed, "statistic": -1.0}), tmp_path)
+    path = write_predictions([pl.DataFrame({"id": typed, "prediction": typed, "statistic": -1.0})], tmp_path)
     guarded = ["'=1+1", "'@SUM(A1)", "'-2+cmd|x", "-1", "+3.5", "-", "a=b"]
     assert pl.read_csv(path).rows() == [(text, text, -1.0) for text in guarded]

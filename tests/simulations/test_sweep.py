@@ -137,12 +137,9 @@ def test_intervals_fronts_and_picks():
     split = [
         ours[0] | {"method": "split-learning", "dims": 2, "bits": 32, "score": 0.964, "design_bytes": 900}
     ]
-    found = against_split_learning(ours + split, accuracy)
-    assert (found["zerorate"]["design_bytes"], found["float32"]["design_bytes"], found["compressed"]) == (
-        4,
-        900,
-        None,
-    )
+    assert against_split_learning(ours + split, accuracy)["float32"]["zerorate"]["design_bytes"] == 4
+    found = against_split_learning([*ours, split[0] | {"score": 0.99}], accuracy)
+    assert (list(found), found["float32"]["best"], found["float32"]["target"]) == (["float32"], 0.99, 0.96)
 
 
 @pytest.fixture(scope="module")

@@ -7,12 +7,13 @@ from typing import Literal
 
 import numpy as np
 
-from zerorate.arrays import Array, Matrix
+from zerorate.arrays import Array, Integers, Matrix
 from zerorate.classification.coding import codebooks_of, ways_to_code
 from zerorate.classification.h_score import BudgetedFeatures, ClassMoments, maximise_h_score
 from zerorate.classification.heads import (
     Examples,
     Heads,
+    Refits,
     fit_heads,
     fit_mcr,
     fit_softmax,
@@ -24,7 +25,7 @@ from zerorate.federation.columns import DesignRows, Gather, gather_columns
 from zerorate.federation.features import Features, install
 from zerorate.federation.folds import deal_rows
 from zerorate.federation.nodes import Nodes
-from zerorate.federation.sample import Sample
+from zerorate.federation.sample import Refit, Sample
 from zerorate.federation.sharing import DEFAULT_BITS, ways_to_spend
 from zerorate.federation.split import UsedRows
 from zerorate.federation.worth import worth_of
@@ -63,7 +64,7 @@ class Classifier:
         """The rule for the remaining nodes. Their features stay as they are, so no message is needed."""
         sample = self.sample.without(absent, self.report["dims"])
         mixing = {name: matrix for name, matrix in self.mixing.items() if name in sample.features}
-        heads = fit_heads(_examples(sample, len(self.classes)), sample.folds, _votes(mixing))
+        heads = fit_heads(*_folded(sample, mixing, len(self.classes)))
         return replace(
             self, features=self.features.among(sample.features), heads=heads, sample=sample, mixing=mixing
         )
@@ -81,19 +82,14 @@ def design_from_data(
     announce("Maximising the H-score, and fitting the heads")
     started, count = time.perf_counter(), len(rows.classes)
     ways = [_spend(rows, budgets, total, bits, settings.seed) for total, bits in ways_to_spend(settings)]
-    if settings.total_bits and not settings.bits:
+    if settings.total_bits and not settings.bits and not any(own.dims for own in budgets.values()):
         codings = ways_to_code(rows, settings.total_bits)
         allowed = [bits for bits in codings if len(bits) <= (settings.total_dims or len(bits))]
         ways += [_spend_on_codes(rows, budgets, bits, settings.seed) for bits in allowed]
     found, sample = ways[0]
     if len(ways) > 1:
-        found, sample = max(
-            ways,
-            key=lambda way: held_out_likelihood(
-                _examples(way[1], count), rows.folds, votes_of(way[0].mixing)
-            ),
-        )
-    heads = fit_heads(_examples(sample, count), rows.folds, votes_of(found.mixing))
+        found, sample = max(ways, key=lambda way: held_out_likelihood(*_folded(way[1], way[0].mixing, count)))
+    heads = fit_heads(*_folded(sample, found.mixing, count))
     report = rows.report | {"held_out_accuracies": heads.accuracies} | worth_of(rows, rows.weights)
     report |= _summary(nodes, found, sample, heads, started)
     return Classifier(
@@ -152,11 +148,17 @@ def _spend(
     dims: Mapping[str, int | None] = {name: budgets[name].dims for name in rows.columns}
     dims = shared_dims(examples(dims), dims, total) if total else dims
     found = features_of_columns(examples(dims), dims, seed)
-    features = {
-        name: (rows.columns[name] @ mixing).astype(np.float32) for name, mixing in found.mixing.items()
-    }
+
+    def mixed(mixing: Mapping[str, Matrix]) -> dict[str, Matrix]:
+        return {name: (rows.columns[name] @ matrix).astype(np.float32) for name, matrix in mixing.items()}
+
+    refits = {}
+    if any(matrix.shape[1] < len(rows.classes) - 1 for matrix in found.mixing.values()):
+        for fold in np.unique(rows.folds).tolist():
+            mixing = features_of_columns(examples(dims).where(rows.folds != fold), dims, seed).mixing
+            refits[fold] = Refit(mixed(mixing), mixing)
     each = {name: bits or budgets[name].bits or DEFAULT_BITS for name in dims}
-    return found, Sample(features, each, rows.labels, rows.weights, rows.folds)
+    return found, Sample(mixed(found.mixing), each, rows.labels, rows.weights, rows.folds, refits=refits)
 
 
 def _spend_on_codes(
@@ -169,12 +171,19 @@ def _spend_on_codes(
     return found, replace(sample, bits={name: book.bits for name, book in books.items()}, codebooks=books)
 
 
-def _examples(sample: Sample, classes: int) -> Examples:
-    return Examples(sample.received(), sample.truth, sample.weights, classes)
-
-
-def _votes(mixing: Mapping[str, Matrix]) -> Array | None:
-    return votes_of(mixing) if mixing else None
+def _folded(
+    sample: Sample, mixing: Mapping[str, Matrix], classes: int
+) -> tuple[Examples, Integers, Array | None, Refits]:
+    """The sample as it arrives, with its folds, votes and refits."""
+    refits = {
+        fold: (
+            replace(sample, features={name: own.features[name] for name in mixing}, codebooks={}).received(),
+            votes_of({name: own.mixing[name] for name in mixing}),
+        )
+        for fold, own in sample.refits.items()
+    }
+    examples = Examples(sample.received(), sample.truth, sample.weights, classes)
+    return examples, sample.folds, votes_of(mixing) if mixing else None, refits
 
 
 def _summary(nodes: Nodes, found: BudgetedFeatures, sample: Sample, heads: Heads, started: float) -> Report:

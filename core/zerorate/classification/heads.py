@@ -1,7 +1,7 @@
 """The center's rule from features to a class: maximal correlation regression (MCR), or softmax."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -105,37 +105,47 @@ class Heads:
     best: str
 
 
-def _out_of_fold(examples: Examples, folds: Integers, fit: Callable[[Examples], Head]) -> Matrix:
+# For a fold: every row's features and the votes, as they would be had the fold's labels not shaped them.
+Refits = Mapping[int, tuple[Matrix, Array]]
+_Fit = Callable[[Examples, Array | None], Head]
+
+
+def _out_of_fold(
+    examples: Examples, folds: Integers, votes: Array | None, refits: Refits, fit: _Fit
+) -> Matrix:
     scores = np.empty((len(folds), examples.classes))
-    for fold in np.unique(folds):
-        scores[folds == fold] = fit(examples.where(folds != fold)).scores(examples.features[folds == fold])
+    for fold in np.unique(folds).tolist():
+        features, own = refits.get(fold, (examples.features, votes))
+        head = fit(replace(examples, features=features).where(folds != fold), own)
+        scores[folds == fold] = head.scores(features[folds == fold])
     return scores
 
 
 def _try_penalty(
-    examples: Examples, folds: Integers, votes: Array | None, penalty: float
+    examples: Examples, folds: Integers, votes: Array | None, refits: Refits, penalty: float
 ) -> tuple[float, float, Matrix]:
-    scores = _out_of_fold(examples, folds, lambda rest: fit_softmax(rest, penalty, votes))
+    scores = _out_of_fold(examples, folds, votes, refits, lambda rest, own: fit_softmax(rest, penalty, own))
     likelihood = log_softmax(scores, axis=1)[np.arange(len(folds)), examples.labels] @ examples.weights
     return float(likelihood), penalty, scores
 
 
-def held_out_likelihood(examples: Examples, folds: Integers, votes: Array) -> float:
+def held_out_likelihood(examples: Examples, folds: Integers, votes: Array | None, refits: Refits) -> float:
     """At one penalty: a quick way to compare sets of features."""
-    return _try_penalty(examples, folds, votes, _PENALTIES[_FIRST_PENALTY - 1])[0]
+    return _try_penalty(examples, folds, votes, refits, _PENALTIES[_FIRST_PENALTY - 1])[0]
 
 
-def choose_penalty(examples: Examples, folds: Integers, votes: Array | None) -> tuple[float, Matrix]:
+def choose_penalty(
+    examples: Examples, folds: Integers, votes: Array | None, refits: Refits
+) -> tuple[float, Matrix]:
     """The softmax penalty with the least log loss over the folds, and its out-of-fold scores."""
-    return climb(
-        partial(_try_penalty, examples, folds, votes), _PENALTIES, _FIRST_PENALTY, lambda tried: tried[0]
-    )[1:]
+    attempt = partial(_try_penalty, examples, folds, votes, refits)
+    return climb(attempt, _PENALTIES, _FIRST_PENALTY, lambda tried: tried[0])[1:]
 
 
-def fit_heads(examples: Examples, folds: Integers, votes: Array | None) -> Heads:
+def fit_heads(examples: Examples, folds: Integers, votes: Array | None, refits: Refits) -> Heads:
     """Softmax is chosen unless MCR, which can hide classes, leads significantly across the folds."""
-    penalty, softmax = choose_penalty(examples, folds, votes)
-    mcr = _out_of_fold(examples, folds, lambda rest: fit_mcr(rest.moments()))
+    penalty, softmax = choose_penalty(examples, folds, votes, refits)
+    mcr = _out_of_fold(examples, folds, votes, refits, lambda rest, _: fit_mcr(rest.moments()))
     gains = (mcr.argmax(axis=1) == examples.labels) * 1.0 - (softmax.argmax(axis=1) == examples.labels)
     leads = np.array([gains[folds == fold] @ examples.weights[folds == fold] for fold in np.unique(folds)])
     doubt = stdtrit(len(leads) - 1, 0.975) * leads.std(ddof=1) / np.sqrt(len(leads))

@@ -6,49 +6,62 @@ from scipy.special import softmax
 
 from zerorate.arrays import Integers, Matrix
 from zerorate.classification.design import Classifier
-from zerorate.classification.metrics import scores_of
+from zerorate.classification.metrics import accuracies_of, probability_scores
 from zerorate.federation.nodes import Nodes
 from zerorate.federation.single_rows import gather_rows
-from zerorate.report import Inference
+from zerorate.report import Inference, Sink
 from zerorate.studies.settings import Settings
 from zerorate.tables.roster import NO_LABEL, Roster
 
+_MOST_VALUES_SCORED = 1 << 22  # of probabilities, for the figures that need them all at once
 
-def predict(nodes: Nodes, classifier: Classifier, roster: Roster, settings: Settings) -> Inference:
+
+def predict(
+    nodes: Nodes, classifier: Classifier, roster: Roster, settings: Settings, sink: Sink | None = None
+) -> Inference:
     """Probabilities are those of the softmax head, whose penalty was chosen by its held-out log loss."""
     classifier = classifier.without(settings.without) if settings.without else classifier
     roster, heads, count = roster.with_classes(classifier.classes), classifier.heads, len(classifier.classes)
-
-    def decide(means: Matrix) -> Matrix:
-        choices = [head.predict(means) for head in heads.heads.values()]
-        return np.column_stack([softmax(heads.heads["softmax"].scores(means), axis=1), *choices])
-
-    rows, decided, report = gather_rows(nodes, classifier, roster, settings, decide)
-    probabilities, by_head = (
-        decided[:, :count],
-        dict(zip(heads.heads, decided[:, count:].T.astype(np.int64), strict=True)),
+    frames, decided, sampled = list[pl.DataFrame](), list[Integers](), list[Matrix]()
+    scorable = (
+        np.zeros(0) if roster.labels is None else roster.labels[... if roster.test is None else roster.test]
     )
-    predictions = pl.DataFrame(
-        {"id": roster.ids.at(rows), "prediction": roster.label_names(by_head[heads.best])}
-    )
-    labels = roster.labels_of(rows)
-    if (scored := labels != NO_LABEL).any():
-        predictions = predictions.with_columns(label=roster.label_names(labels))
-        report |= scores_of(labels[scored], by_head[heads.best][scored], probabilities[scored])
-        accuracies = {
-            name: float(np.mean(guess[scored] == labels[scored])) for name, guess in by_head.items()
+    labelled = int(np.sum(scorable != NO_LABEL))
+    stride = labelled * count // _MOST_VALUES_SCORED + 1
+
+    def take(rows: Integers, means: Matrix) -> None:
+        probabilities, labels = softmax(heads.heads["softmax"].scores(means), axis=1), roster.labels_of(rows)
+        choices = {
+            name: head.predict(means) for name, head in heads.heads.items() if name == heads.best or labelled
         }
-        report |= {"accuracies": accuracies, "scored": int(scored.sum())}
-        report["notes"] += _label_notes(labels, count)
-    named = pl.DataFrame(
-        probabilities, schema=[f"probability_{name}" for name in classifier.classes], orient="row"
-    )
-    return Inference(report, predictions.hstack(named))
+        columns = {"id": roster.ids.at(rows), "prediction": roster.label_names(choices[heads.best])}
+        columns |= {"label": roster.label_names(labels)} if labelled else {}
+        named = {
+            f"probability_{name}": own for name, own in zip(classifier.classes, probabilities.T, strict=True)
+        }
+        (sink or frames.append)(pl.DataFrame(columns | named))
+        if len(scored := np.flatnonzero(labels != NO_LABEL)):
+            decided.append(np.column_stack([labels, *choices.values()])[scored].astype(np.int16))
+            sampled.append(np.column_stack([labels, choices[heads.best], probabilities])[scored[::stride]])
+
+    report = gather_rows(nodes, classifier, roster, settings, take)
+    if decided:
+        (labels, *guesses), sample = np.vstack(decided).T, np.vstack(sampled)
+        by_head = dict(zip(heads.heads, guesses, strict=True))
+        report |= accuracies_of(labels, by_head[heads.best])
+        report |= probability_scores(
+            sample[:, 0].astype(np.int64), sample[:, 1].astype(np.int64), sample[:, 2:]
+        )
+        report["accuracies"] = {name: float(np.mean(guess == labels)) for name, guess in by_head.items()}
+        report["scored"] = len(labels)
+        report["notes"] += _label_notes(labels, count, report["decisions"])
+        report["notes"] += [f"The AUC, log loss and calibration are from one row in {stride}."] * (stride > 1)
+    return Inference(report, pl.concat(frames) if frames else pl.DataFrame())
 
 
-def _label_notes(labels: Integers, classes: int) -> list[str]:
+def _label_notes(labels: Integers, classes: int, decisions: int) -> list[str]:
     counts = {
-        "have no label, and were predicted but not scored": np.sum(labels == NO_LABEL),
+        "have no label, and were predicted but not scored": decisions - len(labels),
         "have a label that no training row had, and count as errors": np.sum(labels >= classes),
     }
     return [f"{count:,} rows {what}." for what, count in counts.items() if count]

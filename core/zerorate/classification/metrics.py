@@ -9,8 +9,16 @@ from zerorate.report import Report
 _BINS = 10
 
 
-def scores_of(labels: Integers, choices: Integers, probabilities: Matrix) -> Report:
-    """Labels past the last column are errors for the accuracies, and have no part in the AUC and log loss."""
+def accuracies_of(labels: Integers, choices: Integers) -> Report:
+    counts, right = np.bincount(labels), np.bincount(labels[choices == labels], minlength=labels.max() + 1)
+    return {
+        "accuracy": float(right.sum() / len(labels)),
+        "balanced_accuracy": float(np.mean(right[counts > 0] / counts[counts > 0])),
+    }
+
+
+def probability_scores(labels: Integers, choices: Integers, probabilities: Matrix) -> Report:
+    """Labels past the last column have no part in the AUC and log loss."""
     right, known = choices == labels, np.flatnonzero(labels < probabilities.shape[1])
     present, confidence = np.unique(labels), probabilities[np.arange(len(labels)), choices]
     areas = [
@@ -20,8 +28,6 @@ def scores_of(labels: Integers, choices: Integers, probabilities: Matrix) -> Rep
     ]
     bins = np.minimum(confidence * _BINS, _BINS - 1).astype(np.int64)
     return {
-        "accuracy": float(right.mean()),
-        "balanced_accuracy": float(np.mean([right[labels == label].mean() for label in present])),
         "auc": float(np.mean(areas)) if areas else None,
         "log_loss": float(-np.log(probabilities[known, labels[known]] + 1e-15).mean())
         if len(known)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from zerorate.arrays import Integers, Mask
-from zerorate.capacity import MOST_DRAWN_VALUES
+from zerorate.capacity import MOST_ROWS
 from zerorate.errors import FaultKind, InputError, NodeFaultError
 from zerorate.federation.messages import (
     DEFAULT_TABLE,
@@ -81,11 +81,15 @@ def listed_ids(nodes: Nodes) -> Ids:
         except NodeFaultError as fault:
             if fault.kind != FaultKind.POLICY or name == nodes.names[-1]:
                 raise
-    text = reply.ids
-    require(name, 0 < reply.count <= MOST_DRAWN_VALUES, "a list of no rows, or of too many")
-    if text is not None:
-        ordered = np.array_equal(canonical_order(text), np.arange(len(text)))
-        require(name, len(text) == text.n_unique() == reply.count and ordered, "a malformed list of rows")
+    text, numbers = reply.ids, reply.numbers
+    require(name, 0 < reply.count <= MOST_ROWS, "a list of no rows, or of too many")
+    if numbers is not None:
+        rising = numbers.within(2**63) and len(numbers) == reply.count and numbers.gaps.min() >= 0
+        require(name, rising, "a malformed list of rows")
+        text = pl.Series("id", numbers.positions()).cast(pl.String)
+    elif text is not None:
+        ordered = canonical_order(text) is None and (text[1:] != text[:-1]).all()
+        require(name, len(text) == reply.count and ordered, "a malformed list of rows")
     return Ids(reply.count, text)
 
 

@@ -16,6 +16,7 @@ from zerorate.progress import announce
 NUMBERS_IN_A_REPLY = 1 << 21
 FLOAT_BITS = 64
 
+_NUMBERS_IN_A_ROUND = 1 << 23
 _LARGEST_MEAN = 1e250  # sums of many must not overflow
 
 
@@ -46,8 +47,10 @@ class MeanStream:
         self._unknown: Counter[str] = Counter()
 
     def __iter__(self) -> Iterator[Matrix]:
-        start = 0
-        for chunk in chunks(len(self._sizes), NUMBERS_IN_A_REPLY // max(self._features.dims.values())):
+        start, dims = 0, self._features.dims.values()
+        for chunk in chunks(
+            len(self._sizes), min(NUMBERS_IN_A_REPLY // max(dims), _NUMBERS_IN_A_ROUND // sum(dims))
+        ):
             announce(f"Nodes are sending means {chunk.start + 1:,} to {chunk.stop:,} of {len(self._sizes):,}")
             yield self._gather(start, self._sizes[chunk])
             start += int(self._sizes[chunk].sum())

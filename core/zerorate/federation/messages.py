@@ -56,7 +56,8 @@ class ListRows:
 @dataclass(frozen=True)
 class RowList:
     count: int
-    ids: pl.Series | None  # None: rows are matched by position
+    ids: pl.Series | None
+    numbers: Spans | None  # in place of IDs that are whole numbers; with neither, rows go by position
 
 
 @dataclass(frozen=True)

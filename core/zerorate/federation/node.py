@@ -5,28 +5,25 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
-from pydantic import Field
 
-from zerorate.arrays import Integers, Matrix, chunks
+from zerorate.arrays import Integers
 from zerorate.capacity import MOST_CLASSES
 from zerorate.codebook import Coder
 from zerorate.errors import InputError
 from zerorate.federation import messages as m
 from zerorate.federation.guard import Guard
+from zerorate.federation.parts import Part
 from zerorate.federation.proposals import Draft, Fit, propose, refine
 from zerorate.learners.ensemble import Stages, fit_ensemble
 from zerorate.learners.targets import contrasts
 from zerorate.linalg import one_thread
-from zerorate.models.bases import Basis
 from zerorate.quantise import MOST_BITS
-from zerorate.tables.ids import Ids
+from zerorate.tables.ids import Ids, whole_numbers
 from zerorate.tables.spans import Spans
-from zerorate.tables.table import Table
-
-_CELLS_AT_A_TIME = 1 << 21
+from zerorate.tables.streamed import AnyTable
 
 Record = TypeVar("Record")
 
@@ -62,42 +59,11 @@ class SelectedRows:
     rows: Spans
 
 
-@dataclass(frozen=True)
-class Part:
-    """A node's part of a design: f_k = columns · mixing."""
-
-    node: str
-    columns: Annotated[Stages | Basis, Field(discriminator="kind")]
-    mixing: Matrix
-
-    @property
-    def extent(self) -> tuple[int, tuple[str, ...]]:
-        """The numbers that it gives, and the columns that it reads by name."""
-        ensembles = self.columns.ensembles if isinstance(self.columns, Stages) else ()
-        return self.mixing.shape[1], tuple(name for own in ensembles for name in own.encoder.columns)
-
-    def means(self, table: Table, rows: Spans, sizes: Integers) -> tuple[Matrix, int]:
-        """Of consecutive batches, with the number of cells that held an unknown category."""
-        starts = np.cumsum(sizes) - sizes
-        sums, unknown = np.zeros((len(sizes), self.mixing.shape[1])), 0
-        width = max(table.frame.width, min(len(self.mixing), 512), self.mixing.shape[1], 16)
-        for chunk in chunks(len(rows), _CELLS_AT_A_TIME // width):
-            features, unseen = self.columns.apply(
-                table, rows.part(chunk.start, chunk.stop).positions(), self.mixing
-            )
-            batches = slice(
-                np.searchsorted(starts, chunk.start, "right") - 1, np.searchsorted(starts, chunk.stop)
-            )
-            sums[batches] += np.add.reduceat(features, np.maximum(starts[batches] - chunk.start, 0))
-            unknown += unseen
-        return sums / sizes[:, None], unknown
-
-
 class Node:
     def __init__(
         self,
         name: str,
-        tables: Callable[[str], Table],
+        tables: Callable[[str], AnyTable],
         store: Store,
         fit: Fit = fit_ensemble,
         guard: Guard | None = None,
@@ -116,7 +82,7 @@ class Node:
             case m.ListRows():
                 ids = self._tables(request.table).ids
                 self._guard.admit_list(request.table)
-                return m.RowList(ids.count, ids.text)
+                return _listed(ids)
             case m.Align():
                 ids = self._tables(request.table).ids
                 return m.Aligned(ids.digest() == request.digest, ids.count, self._guard.fewest_rows)
@@ -168,7 +134,7 @@ class Node:
         self._store.put(receipt.digest, SelectedRows(request.table, rows))
         return m.Selected(receipt)
 
-    def _selected(self, key: bytes) -> tuple[str, Table, Spans]:
+    def _selected(self, key: bytes) -> tuple[str, AnyTable, Spans]:
         selected = self._stored(SelectedRows, key, "the list of rows")
         table = self._tables(selected.table)
         if not selected.rows.within(table.ids.count):
@@ -215,24 +181,38 @@ class Node:
         stop = request.start + sum(map(operator.mul, request.sizes, request.repeats))
         _require(request.start < stop <= len(selected), "rows outside the list")
         sizes, rows = np.repeat(request.sizes, request.repeats), selected.part(request.start, stop)
-        return self.means(request.design, name, table, rows, sizes, request.quantiser)
+        return self.means(
+            request.design, name, table, rows, sizes, request.quantiser, (request.selection, selected)
+        )
 
     def means(
         self,
         design: bytes,
         name: str,
-        table: Table,
+        table: AnyTable,
         rows: Spans,
         sizes: Integers,
         quantiser: Coder | None,
+        selection: tuple[bytes, Spans] | None = None,
     ) -> m.Means:
         """The mean feature of each of the consecutive batches of `rows`."""
-        means, unknown = self.admitted(design).means(table, rows, sizes)
+        key, among = selection or (b"", rows)
+        means, unknown = self.admitted(design).means(table, rows, sizes, among, (design, key))
         self._guard.admit_means(name, table, rows, sizes, design, means.shape[1])
         receipt = m.Receipt(len(rows), table.ids.digest(rows))
         if quantiser is None:
             return m.Means(receipt, means, None, unknown)
         return m.Means(receipt, None, quantiser.encode(means), unknown)
+
+
+def _listed(ids: Ids) -> m.RowList:
+    """Whole numbers go as stretches, which for most tables is one."""
+    numbers = None if ids.text is None else whole_numbers(ids.text)
+    return (
+        m.RowList(ids.count, ids.text, None)
+        if numbers is None
+        else m.RowList(ids.count, None, Spans.of(numbers))
+    )
 
 
 def _require(condition: bool, asked: str) -> None:

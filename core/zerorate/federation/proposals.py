@@ -14,6 +14,7 @@ from zerorate.learners.ensemble import Ensemble, Stages, fit_ensemble, leaking_c
 from zerorate.learners.targets import Targets
 from zerorate.quantise import Quantiser
 from zerorate.storage import fingerprint
+from zerorate.tables.streamed import AnyTable
 from zerorate.tables.table import Table
 
 # (table, rows, targets, folds, learner, seed) -> the ensemble, and its out-of-fold columns
@@ -39,7 +40,7 @@ class Draft:
 
 def propose(
     request: m.Propose,
-    table: Table,
+    source: AnyTable,
     selected: Integers,
     receipt: m.Receipt,
     fit: Fit,
@@ -56,25 +57,26 @@ def propose(
     folds = deal_rows(labels, request.seed) if request.folds is None else request.folds
     sample = sample_design_rows(labels, folds, request.design_rows, request.stretch, request.seed)
     admit(selected[places[sample]])
-    ensemble, columns = fit(table, selected[places], targets, folds, request.learner, request.seed)
+    table, rows = source.holding(selected[places])
+    ensemble, columns = fit(table, rows, targets, folds, request.learner, request.seed)
     draft, used = (
         Draft(Stages((ensemble,)), places[sample], folds[sample], request.learner, request.seed),
         ensemble.encoder.columns,
     )
     unusable = tuple(sorted(set(table.frame.columns) - set(used)))
-    empty = m.Columns(
-        receipt, draft.key, None, None, unusable, leaking_columns(table, used, selected[places], targets)
-    )
+    empty = m.Columns(receipt, draft.key, None, None, unusable, leaking_columns(table, used, rows, targets))
     return draft, _within(empty, columns[sample], request.bits, request.most_bytes)
 
 
 def refine(
-    request: m.Refine, draft: Draft, table: Table, selected: Integers, receipt: m.Receipt
+    request: m.Refine, draft: Draft, source: AnyTable, selected: Integers, receipt: m.Receipt
 ) -> tuple[Draft, m.Columns]:
     """Columns are sent only if they explain some of the residuals on held-out rows."""
     targets = Targets(request.quantiser.decode(request.residuals))
     learner = for_residuals(draft.learner)
-    ensemble, columns = fit_ensemble(table, selected[draft.places], targets, draft.folds, learner, draft.seed)
+    ensemble, columns = fit_ensemble(
+        *source.holding(selected[draft.places]), targets, draft.folds, learner, draft.seed
+    )
     explained = 1 - np.sum((targets.columns - columns) ** 2) / max(np.sum(targets.centred**2), 1e-300)
     if not targets.centred.any() or explained < _LEAST_EXPLAINED + 4 / len(columns):
         return draft, m.Columns(receipt, request.draft, None, None, (), ())

@@ -13,6 +13,14 @@ from zerorate.quantise import Quantiser
 
 
 @dataclass(frozen=True)
+class Refit:
+    """The features that a mixing found without one fold gives. Scored on that fold, they flatter nothing."""
+
+    features: dict[str, Matrix]
+    mixing: dict[str, Matrix]
+
+
+@dataclass(frozen=True)
 class Sample:
     features: dict[str, Matrix]
     bits: dict[str, int]
@@ -20,6 +28,7 @@ class Sample:
     weights: Vector
     folds: Integers
     codebooks: dict[str, Codebook] = field(default_factory=dict)
+    refits: dict[int, Refit] = field(default_factory=dict)  # by fold, if the mixing was fitted to the labels
 
     def quantisers(self, bits: int | None = None) -> dict[str, Coder]:
         return {

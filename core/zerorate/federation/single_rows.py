@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from zerorate.arrays import Integers, Matrix
+from zerorate.arrays import Integers, Matrix, chunks
 from zerorate.errors import listing
 from zerorate.federation.alignment import align
 from zerorate.federation.features import Features
@@ -17,6 +17,8 @@ from zerorate.report import Report
 from zerorate.studies.settings import Settings
 from zerorate.tables.roster import Roster
 from zerorate.tables.spans import Spans
+
+_VALUES_AT_A_TIME = 1 << 20
 
 
 class Predictor(Protocol):
@@ -35,15 +37,21 @@ def gather_rows(
     design: Predictor,
     roster: Roster,
     settings: Settings,
-    reduce: Callable[[Matrix], Matrix],
-) -> tuple[Integers, Matrix, Report]:
-    """The roster's test rows, `reduce` of their stacked features, and a report. Labels stay at the center."""
+    take: Callable[[Integers, Matrix], None],
+) -> Report:
+    """Hand the roster's test rows and their stacked features to `take`, a chunk at a time."""
     nodes = Among(nodes, tuple(design.features.mixing))
     alignment = align(nodes, roster.ids)
-    rows = inference_rows(roster, alignment.common.positions(), design.used)
-    quantisers, selection = design.sample.quantisers(settings.bits), alignment.select(nodes, Spans.of(rows))
-    stream = MeanStream(nodes, design.features, quantisers, selection, np.ones(len(rows), dtype=np.int64))
-    reduced = np.vstack([reduce(means) for means in stream])
+    rows = Spans.of(inference_rows(roster, alignment.common.positions(), design.used))
+    quantisers, selection = design.sample.quantisers(settings.bits), alignment.select(nodes, rows)
+    stream, start = (
+        MeanStream(nodes, design.features, quantisers, selection, np.broadcast_to(1, len(rows))),
+        0,
+    )
+    for means in stream:
+        for chunk in chunks(len(means), _VALUES_AT_A_TIME // means.shape[1]):
+            take(rows.part(start + chunk.start, start + chunk.stop).positions(), means[chunk])
+        start += len(means)
     report: Report = {
         "alignment": alignment.report(),
         "decisions": len(rows),
@@ -62,4 +70,4 @@ def gather_rows(
         not design.sample.codebooks and max(design.sample.bits.values()) <= settings.bits
     ):
         report |= design.stated
-    return rows, reduced, report
+    return report

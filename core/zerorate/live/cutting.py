@@ -10,9 +10,9 @@ from zerorate.arrays import Integers, runs_of
 from zerorate.errors import InputError
 from zerorate.federation.messages import Follow
 from zerorate.studies.schema import Source
-from zerorate.tables.files import Sheet, same_name
 from zerorate.tables.following import Follower
 from zerorate.tables.roster import natural_ranks
+from zerorate.tables.sheets import Sheet, same_name
 from zerorate.tables.table import Table, as_it_comes
 
 

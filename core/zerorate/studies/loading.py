@@ -8,6 +8,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from zerorate.capacity import MOST_NODES, require_within
 from zerorate.errors import InputError, listing, suggestion
 from zerorate.studies.schema import EstimationStudy, Study
 from zerorate.studies.settings import Settings
@@ -85,23 +86,25 @@ def _file_keys(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not a TOML file in UTF-8: {error}.") from None
 
 
-def _folder_keys(folder: Path) -> dict[str, Any]:
-    tables: dict[str, dict[str, str]] = {}
+def tables_in(folder: Path) -> dict[str, str]:
+    """The file of each table, by its name. Hidden files, Excel's locks and our own outputs are none."""
+    files: dict[str, str] = {}
     for path in sorted(folder.iterdir()):
         suffix = next((suffix for suffix in SUFFIXES if path.name.lower().endswith(suffix)), None)
-        if (
-            suffix is None or path.name.endswith(IDS_SUFFIX) or path.name.startswith((".", "~$"))
-        ):  # hidden files, and Excel's locks
+        if suffix is None or path.name.endswith(IDS_SUFFIX) or path.name.startswith((".", "~$")):
             continue
         name = path.name[: -len(suffix)]
         name = "labels" if name.lower() == "labels" else name
-        if name in ("predictions", "points"):  # an earlier run's output
-            continue
-        if name in tables:
-            raise InputError(f"{folder} has both {tables[name]['data']} and {path.name}; keep one.")
-        tables[name] = {"data": path.name}
-    labels = tables.pop("labels", None)
-    return {"labels": labels, "nodes": tables}
+        if name in files:
+            raise InputError(f"{folder} has both {files[name]} and {path.name}; keep one.")
+        if name != "predictions" and not (name == "points" and (folder / ".sweep").is_dir()):
+            files[name] = path.name
+    return files
+
+
+def _folder_keys(folder: Path) -> dict[str, Any]:
+    tables = {name: {"data": file} for name, file in tables_in(folder).items()}
+    return {"labels": tables.pop("labels", None), "nodes": tables}
 
 
 def _reason(details: ErrorDetails) -> str:
@@ -155,6 +158,7 @@ def _check_consistent(study: Study, path: Path, remote: bool) -> None:
         )
     if not names:
         raise InputError(f"{path} has no nodes; add a [nodes.NAME] for each, or a [model].")
+    require_within(len(names), MOST_NODES, f"{path} has {{}} nodes", "join those that may pool their data")
     if len(set(names)) < len(names) or not all(names):
         raise InputError(f"{path} must give each node a name of its own, and has {listing(names)}.")
     if study.center is not None and study.center not in names:

@@ -1,14 +1,15 @@
 """Reading a table as it grows: each call gives the whole rows that have been appended since the last."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 
+from zerorate.capacity import MOST_BYTES_IN_A_LINE
 from zerorate.errors import InputError
-from zerorate.tables.files import Sheet, header_of, is_text, parse_text, read_sheet, require_file
+from zerorate.tables.files import is_text, read_sheet, require_file
+from zerorate.tables.sheets import Sheet
+from zerorate.tables.text import header_of, parse_text, whole_lines
 
 _BYTES_AT_A_TIME = 1 << 18
-_MOST_BYTES_IN_A_ROW = 1 << 26
 _BYTES_COMPARED = 256
 _SECONDS_FOR_A_REWRITE = 5
 
@@ -36,10 +37,10 @@ class Follower:
             self._advance(self._header)
         if not content:
             return None
-        sheet, before = parse_text(self._path, self._header + content, self._id_column), self._lines
+        sheet = parse_text(self._path, self._header + content, self._id_column, self._lines)
         self._advance(content)
         self._lines += content.count(b"\n")
-        return sheet if sheet.lines is None else replace(sheet, lines=sheet.lines + before)
+        return sheet
 
     def _advance(self, content: bytes) -> None:
         self._offset += len(content)
@@ -50,14 +51,10 @@ class Follower:
         size = _BYTES_AT_A_TIME
         while True:
             content = self._appended(size)
-            end = content.rfind(b"\n") + 1
-            quotes = content.count(b'"', 0, end)
-            while quotes % 2:
-                end, later = content.rfind(b"\n", 0, end - 1) + 1, end
-                quotes -= content.count(b'"', end, later)
+            end = whole_lines(content)
             if end or len(content) < size:
                 return content[:end]
-            if (size := 4 * size) > _MOST_BYTES_IN_A_ROW:
+            if (size := 4 * size) > MOST_BYTES_IN_A_LINE:
                 raise InputError(f"{self._path} has a line with no end; look for an unclosed quote.")
 
     def _appended(self, size: int) -> bytes:

@@ -1,20 +1,52 @@
 """The IDs of a table's rows, in the one order on which every party agrees."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from zerorate.arrays import Integers, digest
+from zerorate.arrays import Integers, chunks, digest, digest_of
 from zerorate.tables.spans import Spans
 
 SEPARATOR = "\0"
 
 
-def canonical_order(ids: pl.Series) -> Integers:
-    """Sort by length and then by text, which keeps `9` before `10`."""
-    key = pl.col(ids.name)
-    return ids.to_frame().select(pl.arg_sort_by(key.str.len_bytes(), key)).to_series().to_numpy()
+_IDS_AT_A_TIME = 1 << 19
+
+
+def take(column: pl.Series, rows: Integers) -> pl.Series:
+    """A range of rows is not copied."""
+    is_range = len(rows) > 1 and rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all()
+    return column.slice(int(rows[0]), len(rows)) if is_range else column.gather(rows)
+
+
+def whole_numbers(ids: pl.Series) -> Integers | None:
+    """The IDs as numbers, if each is written just as its number is."""
+    parts = []
+    for chunk in chunks(len(ids), _IDS_AT_A_TIME):
+        numbers = ids[chunk].cast(pl.Int64, strict=False)
+        if (
+            numbers.has_nulls()
+            or not (numbers >= 0).all()
+            or not (numbers.cast(pl.String) == ids[chunk]).all()
+        ):
+            return None
+        parts.append(numbers)
+    return pl.concat(parts).to_numpy() if parts else None
+
+
+def canonical_order(ids: pl.Series) -> Integers | None:
+    """Sort by length and then by text, which keeps `9` before `10`. None if they are in that order."""
+    lengths = ids.str.len_bytes()
+    if ((lengths[1:] > lengths[:-1]) | ((lengths[1:] == lengths[:-1]) & (ids[1:] >= ids[:-1]))).all():
+        return None
+    if (numbers := whole_numbers(ids)) is not None:
+        return np.argsort(numbers).astype(np.int32)
+    order = ids.arg_sort().to_numpy()
+    return order[
+        np.argsort(np.minimum(lengths.to_numpy()[order], 2**16 - 1).astype(np.uint16), kind="stable")
+    ]
 
 
 @dataclass(frozen=True)
@@ -27,17 +59,37 @@ class Ids:
     def at(self, positions: Integers) -> pl.Series:
         if self.text is None:
             return pl.Series("id", positions + 1).cast(pl.String)
-        return self.text.gather(positions).alias("id")
+        return take(self.text, positions).alias("id")
 
     def all(self) -> pl.Series:
-        return self.at(np.arange(self.count))
+        return self.at(np.arange(self.count)) if self.text is None else self.text.alias("id")
 
     def digest(self, rows: Spans | None = None) -> bytes:
         """A fingerprint of the IDs of `rows`, in their order."""
-        rows = Spans.first(self.count) if rows is None else rows
+        whole = rows is None or (len(rows.gaps) == 1 and len(rows) == self.count)
+        return self._whole_digest if rows is None or whole else self._digest(rows)
+
+    @cached_property
+    def _whole_digest(self) -> bytes:
+        return self._digest(Spans.first(self.count))
+
+    def _digest(self, rows: Spans) -> bytes:
         if self.text is None:
             return digest(rows.gaps, rows.lengths)
-        return digest(self.at(rows.positions()).str.join(SEPARATOR).item().encode())
+        parts = (
+            self.at(rows.part(own.start, own.stop).positions()) for own in chunks(len(rows), _IDS_AT_A_TIME)
+        )
+        texts = (part.str.join(SEPARATOR).item() for part in parts)
+        return digest_of((SEPARATOR * bool(index) + text).encode() for index, text in enumerate(texts))
+
+    @cached_property
+    def in_natural_order(self) -> bool:
+        """Whether the canonical order is that of their numbers: all are one prefix and then a number."""
+        if self.text is None:
+            return True
+        prefix = pl.escape_regex(self.text[0].rstrip("0123456789"))
+        padded = len(self.text[0]) == len(self.text[-1])
+        return bool(self.text.str.contains(f"^{prefix}{'[0-9]+' if padded else '(0|[1-9][0-9]*)'}$").all())
 
     def find(self, wanted: pl.Series) -> Integers:
         """The position of each wanted ID, or -1."""

@@ -13,9 +13,10 @@ from zerorate.capacity import MOST_CLASSES, require_within
 from zerorate.errors import InputError, listing
 from zerorate.studies.schema import Labels
 from zerorate.tables import cells
-from zerorate.tables.files import same_name
 from zerorate.tables.ids import Ids
-from zerorate.tables.table import Table, read_table
+from zerorate.tables.sheets import same_name
+from zerorate.tables.streamed import read_table
+from zerorate.tables.table import Table
 
 NO_LABEL = -1
 
@@ -79,7 +80,7 @@ class Roster:
         return replace(self, test=np.full(self.ids.count, test))
 
     def labels_of(self, rows: Integers) -> Integers:
-        return np.full(len(rows), NO_LABEL) if self.labels is None else self.labels[rows]
+        return np.full(len(rows), NO_LABEL, np.int16) if self.labels is None else self.labels[rows]
 
     def truth(self, rows: Integers) -> Vector:
         """Numeric labels, or classes by number."""
@@ -92,14 +93,16 @@ class Roster:
     def recordings(self, rows: Integers) -> Integers:
         """The unbroken recording of each row: its run, or else its group."""
         key = self.group if self.run is None else self.run
-        return np.zeros(len(rows), dtype=np.int64) if key is None else key[rows]
+        return np.zeros(len(rows), dtype=np.int16) if key is None else key[rows]
 
     def time_order(self, rows: Integers) -> Integers:
         """The indices that sort `rows` by recording and then by time, or by ID where there is no time."""
         if self.time is not None:
             time = self.time[rows]
         else:
-            time = rows if self.ids.text is None else natural_ranks(self.ids.at(rows))
+            time = rows if self.ids.in_natural_order else natural_ranks(self.ids.at(rows))
+        if self.group is None and self.run is None and (time[1:] > time[:-1]).all():
+            return np.arange(len(rows))
         return np.lexsort((rows, time, self.recordings(rows)))
 
     def with_classes(self, classes: tuple[str, ...]) -> Self:

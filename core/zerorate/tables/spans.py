@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from zerorate.arrays import Integers, runs_of
+from zerorate.arrays import Integers
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,8 @@ class Spans:
 
     @classmethod
     def of(cls, positions: Integers) -> Self:
-        firsts, lengths = runs_of(positions - np.arange(len(positions)))
+        firsts = np.flatnonzero(np.append(True, positions[1:] != positions[:-1] + 1)[: len(positions)])
+        lengths = np.diff(firsts, append=len(positions))
         return cls._from_starts(positions[firsts], lengths)
 
     @classmethod
@@ -42,6 +43,8 @@ class Spans:
         return bool(inside.all() and lengths.sum() <= count)
 
     def positions(self) -> Integers:
+        if len(self.gaps) == 1:
+            return np.arange(self.gaps[0], self.gaps[0] + self.lengths[0])
         return np.arange(len(self)) + np.repeat(np.cumsum(self.gaps), self.lengths)
 
     def at(self, indices: Integers) -> Integers:

@@ -1,7 +1,7 @@
 """A party's rows, sorted by ID."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -12,8 +12,9 @@ import polars as pl
 from zerorate.arrays import Integers
 from zerorate.errors import InputError, listing
 from zerorate.studies.schema import Labels, Source
-from zerorate.tables.files import Sheet, array_columns, plain_types, read_sheet, same_name
-from zerorate.tables.ids import Ids, canonical_order
+from zerorate.tables.files import array_columns, read_sheet
+from zerorate.tables.ids import Ids, canonical_order, take
+from zerorate.tables.sheets import Sheet, plain_types, same_name
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,19 @@ class Table:
     def column(self, name: str, rows: Integers | None = None) -> pl.Series:
         self.require_columns([name])
         column = self.frame.get_column(name)
-        return column if rows is None else column.gather(rows)
+        return column if rows is None else take(column, rows)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.frame.columns)
+
+    def only(self, names: Collection[str]) -> Self:
+        """These columns, in the table's own order."""
+        kept = [column for column in self.frame if column.name in names]
+        return self if len(kept) == self.frame.width else replace(self, frame=pl.DataFrame(kept), shape=None)
+
+    def holding(self, rows: Integers) -> tuple[Self, Integers]:
+        return self, rows
 
     def without(self, name: str) -> Self:
         return replace(self, frame=pl.DataFrame([own for own in self.frame if not same_name(own.name, name)]))
@@ -55,21 +68,27 @@ class Table:
     def cell(self, row: int, column: str) -> str:
         """Begin a sentence about one cell."""
         place = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
-        if self.ids.text is not None:
+        if self.ids.text is not None and "\n" not in self.ids.text[row]:
             place = f"ID {self.ids.text[row]!r}" + ("" if self.lines is None else f", {place}")
         value = self.frame[row, column]
         found = "an empty cell" if value is None else repr(value)
         return f"{self.origin} has {found} in column {column!r} ({place})"
 
 
-def read_table(source: Source) -> Table:
+def read_whole(source: Source) -> Table:
     sheet = read_sheet(source.data, None if source.row_order else source.id)
     if sheet.frame.is_empty():
         raise InputError(f"{source.data} has no rows.")
     if source.row_order:
         table = Table(str(source.data), Ids(sheet.frame.height), sheet.frame, sheet.lines)
     else:
-        table = _sorted_by_id(source.data, sheet, source.id)
+        (ids, order), frame = (
+            sorted_by_id(source.data, sheet, source.id),
+            _ids_apart(source.data, sheet, source.id)[1],
+        )
+        rows = Sheet(frame, sheet.lines)
+        rows = rows if order is None else rows.at(order)
+        table = Table(str(source.data), ids, rows.frame, rows.lines)
     return _laid_out(source, sheet, table)
 
 
@@ -119,15 +138,16 @@ def _places(sheet: Sheet) -> tuple[str, Integers]:
     return ("row", np.arange(sheet.frame.height) + 1) if sheet.lines is None else ("line", sheet.lines)
 
 
-def _sorted_by_id(path: Path, sheet: Sheet, id_column: str) -> Table:
-    (ids, frame), (unit, places) = _ids_apart(path, sheet, id_column), _places(sheet)
+def sorted_by_id(path: Path, sheet: Sheet, id_column: str) -> tuple[Ids, Integers | None]:
+    """The IDs in canonical order, and the sheet's row for each, unless it is in that order already."""
+    ids = _ids_apart(path, sheet, id_column)[0]
     order = canonical_order(ids)
-    ordered = ids.gather(order)
+    ordered = ids if order is None else ids.gather(order)
     if len(repeats := (ordered[1:] == ordered[:-1]).arg_true()):
+        unit, places = _places(sheet)
         first, second = places[(ids == ordered[repeats[0]]).arg_true()[:2].to_numpy()]
         raise InputError(
             f"{path} has the ID {ordered[repeats[0]]!r} twice, on {unit}s {first} and {second}; "
             "give each row an ID of its own."
         )
-    frame = frame[order] if frame.width else frame
-    return Table(str(path), Ids(len(ids), ordered), frame, None if sheet.lines is None else places[order])
+    return Ids(len(ids), ordered), order

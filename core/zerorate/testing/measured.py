@@ -93,7 +93,7 @@ class HeldOutRows:
             self._require_threshold_support(rows, settings.false_alarm)
         data = self._features(self.mixing)
         examples, starts = data.examples(fitted)
-        penalty, _ = choose_penalty(examples, self.folds[starts], self._votes(self.mixing))
+        penalty, _ = choose_penalty(examples, self.folds[starts], self._votes(self.mixing), {})
 
         def fit(data: Stretches, mixing: dict[str, Matrix]) -> tuple[Rule, dict[str, Quantiser], Rounding]:
             blocks = blocks_of({name: matrix.shape[1] for name, matrix in mixing.items()})

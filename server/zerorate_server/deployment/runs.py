@@ -15,7 +15,7 @@ from zerorate_server.deployment.console import Console, NodeView
 from zerorate_server.deployment.grid import SECONDS_AWAY, CenterGrid
 from zerorate_server.deployment.members import Members
 from zerorate_server.job import Job
-from zerorate_server.outputs import publish_design, require_writable, write_predictions
+from zerorate_server.outputs import publish_design, require_writable
 from zerorate_server.store import StoredDesign, load_design
 
 _SECONDS_FOR_A_CENTER = SECONDS_AWAY / 2  # to start
@@ -70,9 +70,7 @@ def infer(
             out=Path(name),
             table=table or DEFAULT_TABLE,
         )
-        wire, inference = _execute(center, job), job.inference()
-    if out is not None:
-        write_predictions(inference.predictions, out)
+        wire, inference = _execute(center, job), job.inference(out)
     return Inference(inference.report | wire, inference.predictions)
 
 

@@ -17,7 +17,7 @@ from zerorate.learners.targets import Targets
 from zerorate.quantise import Quantiser
 from zerorate.studies.schema import Study, SweepSection
 from zerorate.tables.roster import NO_LABEL, Roster, read_roster
-from zerorate.tables.table import read_table
+from zerorate.tables.streamed import read_table
 from zerorate.testing.batches import Batches, common_label, streams_of
 from zerorate.testing.intervals import rate_and_interval
 from zerorate_protocol.codec import encode

@@ -8,6 +8,7 @@ from zerorate.report import Report
 from zerorate.text import chance, figure, percent, size
 
 OURS = "zerorate"
+_COSTS = ("design_bytes", "design_seconds", "design_rounds")
 SETTINGS = ("dims", "bits", "total_bits", "rows", "design_budget", "learner", "steps")
 
 
@@ -87,23 +88,23 @@ def beaten_by(points: Sequence[Report], measure: Measure) -> list[Report]:
     return [line for _, line in leads.values()]
 
 
-def against_split_learning(points: Sequence[Report], measure: Measure) -> Report | None:
-    """The least that each method spent to come near the best score that a tuned run of it ended with."""
-    split = of_method(points, "split-learning")
-    if not split:
-        return None
-    ends = {(point["dims"], point["bits"]): point["score"] for point in split}
-    target = max(ends.values(), key=measure.rank)
-    kinds = {
-        OURS: of_method(points, OURS),
-        "float32": [point for point in split if point["bits"] == 32],
-        "compressed": [point for point in split if point["bits"] < 32],
-    }
-    found: Report = {"target": target}
-    for kind, own in kinds.items():
-        near = [point for point in own if measure.near(point["score"], target)]
-        costs = ("design_bytes", "design_seconds", "design_rounds")
-        found[kind] = {cost: min(point[cost] for point in near) for cost in costs} if near else None
+def against_split_learning(points: Sequence[Report], measure: Measure) -> Report:
+    """For float32 and compressed: the least that it and zerorate spent to come near its best score.
+
+    That is the best with which any tuned run ended or, if zerorate never comes near it, zerorate's own.
+    """
+    ours, found = of_method(points, OURS), {}
+    for form, precisions in (("float32", (32,)), ("compressed", range(32))):
+        if split := [point for point in of_method(points, "split-learning") if point["bits"] in precisions]:
+            best = max({(p["dims"], p["bits"]): p["score"] for p in split}.values(), key=measure.rank)
+            reached = max((point["score"] for point in ours), key=measure.rank)
+            target = best if measure.near(reached, best) else reached
+            found[form] = {"best": best, "target": target} | {
+                method: {
+                    cost: min(p[cost] for p in own if measure.near(p["score"], target)) for cost in _COSTS
+                }
+                for method, own in ((OURS, ours), ("split-learning", split))
+            }
     return found
 
 
@@ -133,7 +134,7 @@ def findings(points: Sequence[Report], measure: Measure) -> Report:
         answer += f"; pooled data gives {measure.show(pooled['score'])}"
         answer += f" for {pooled['bits_per_decision']:,.0f} bits"
     beaten = beaten_by(points, measure)
-    sentences = [] if split is None else [_split_sentence(split, measure)]
+    sentences = [_split_sentence(form, own, measure) for form, own in split.items()]
     sentences += [
         f"At {lead['bits_per_decision']:,.0f} bits, {lead['method']} leads: "
         f"{measure.show(lead['score'])} against {measure.show(lead['ours'])}."
@@ -148,14 +149,14 @@ def findings(points: Sequence[Report], measure: Measure) -> Report:
     }
 
 
-def _split_sentence(split: Report, measure: Measure) -> str:
-    def spent(kind: str) -> str:
-        return "more than was tried" if split[kind] is None else size(split[kind]["design_bytes"])
-
+def _split_sentence(form: str, found: Report, measure: Measure) -> str:
+    theirs, ours = (size(found[method]["design_bytes"]) for method in ("split-learning", OURS))
+    goal = (
+        "that" if found["target"] == found["best"] else f"zerorate's best, {measure.show(found['target'])},"
+    )
     return (
-        f"To come near split learning's {measure.show(split['target'])}, zerorate's design takes "
-        f"{spent(OURS)}; split learning takes {spent('float32')} in float32, "
-        f"and {spent('compressed')} compressed."
+        f"Split learning ({form}) reaches {measure.show(found['best'])}. "
+        f"To come near {goal} it sends {theirs}, and zerorate {ours}."
     )
 
 

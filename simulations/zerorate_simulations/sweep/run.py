@@ -58,7 +58,7 @@ def sweep(study: Study, grid: SweepSection, out: Path, seed: int = 0, command: s
     report = {"task": study.task, "measure": measure.name, "seeds": list(seeds)} | findings(points, measure)
     report |= {"points": points, "notes": [*notes, *refusals]}
     announce("Writing the report")
-    write_table(pl.DataFrame(points, infer_schema_length=None), out / POINTS)
+    write_table([pl.DataFrame(points, infer_schema_length=None)], out / POINTS)
     write_sweep_report(
         report, next((point.details for _, point in measured if point.details), {}), command, out
     )
