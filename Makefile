@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-namespaces lint proto
+.PHONY: install demo test test-namespaces bench lint proto
 
 install: .venv/.installed
 
@@ -18,6 +18,10 @@ test: install
 
 test-namespaces: install
 	$(BIN)/pytest --namespaces $(addprefix tests/deployment/test_,results.py faults.py live.py)
+
+# Every figure in the docs. DATA is a folder of the public studies that are not built in.
+bench: install
+	cd benchmarks && ../$(BIN)/python all.py $(abspath $(DATA))
 
 lint: install
 	$(BIN)/ruff check

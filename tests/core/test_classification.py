@@ -9,7 +9,10 @@ import zerorate
 from known_answers import BINARY, CLASSES, binary_model, classes_model
 from zerorate.classification.h_score import maximise_h_score
 from zerorate.classification.heads import Examples, fit_mcr, fit_softmax
+from zerorate.learners.linear import fit_linear
+from zerorate.learners.problem import Problem
 from zerorate.learners.ridge import FoldedRidge
+from zerorate.learners.targets import Targets
 
 
 def gaussian_examples(rows=600):
@@ -80,6 +83,17 @@ def test_out_of_fold_predictions_match_a_refit_without_the_fold():
         .predict(inputs[folds == 1])
     )
     np.testing.assert_allclose(out_of_fold[folds == 1], expected, atol=1e-8)
+
+
+def test_a_linear_learner_with_more_columns_than_rows_is_still_ridge_regression(monkeypatch):
+    generator = np.random.default_rng(0)
+    inputs = generator.normal(size=(60, 700))
+    problem = Problem(inputs, Targets(inputs[:, :200].sum(axis=1, keepdims=True)), np.arange(60) % 5, 0)
+    in_the_span = fit_linear(problem)
+    monkeypatch.setattr("zerorate.learners.linear._MOST_COLUMNS_SOLVED_AS_THEY_ARE", 1000)
+    directly = fit_linear(problem)
+    np.testing.assert_allclose(in_the_span[0].weights, directly[0].weights, atol=1e-6)
+    np.testing.assert_allclose(in_the_span[1], directly[1], atol=1e-5)
 
 
 def test_the_kernel_learner_finds_what_the_linear_one_cannot():

@@ -11,6 +11,8 @@ from zerorate import InputError
 from zerorate.classification.design import design_from_data
 from zerorate.classification.inference import predict
 from zerorate.studies.settings import Settings
+from zerorate.tables.cells import numbers
+from zerorate.tables.table import Table
 
 
 def outcome(folder):
@@ -41,6 +43,7 @@ def with_cell(column, value, row=5):
         ),
         lambda frame, path: frame.with_row_index("").write_csv(path),
         lambda frame, path: frame.write_csv(path.with_suffix(".tsv"), separator="\t"),
+        lambda frame, path: frame.write_excel(path.with_suffix(".xlsx"), position=(2, 0)),
         lambda frame, path: frame.write_parquet(path.with_suffix(".parquet")),
         lambda frame, path: path.with_suffix(".csv.gz").write_bytes(
             gzip.compress(frame.write_csv().encode())
@@ -55,6 +58,7 @@ def with_cell(column, value, row=5):
         "title",
         "index",
         "tsv",
+        "xlsx",
         "parquet",
         "gzip",
     ],
@@ -64,6 +68,44 @@ def test_a_file_saved_another_way_gives_the_same_design(folder, save):
     (folder / "left.csv").unlink()
     save(blobs()["left"], folder / "left.csv")
     assert outcome(folder)[0].features.id == clean.features.id
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        ["-1234.5", "990", "1000", "0.25"],
+        ["−1,234.5", "990", "1,000", "0.25"],
+        ["-1.234,5", "990", "1.000", "0,25"],
+        ["-1 234,5", "990", "1\u202f000", "0,25"],
+        ["-1'234.5", "９９０", "1'000", ".25"],
+    ],
+)
+def test_numbers_are_read_as_their_writers_meant(typed):
+    table = Table.from_values("The table", {"x": typed, "whole": [typed[1], typed[2]] * 2})
+    assert numbers(table, ["x"], np.arange(4))[:, 0].tolist() == [-1234.5, 990, 1000, 0.25]
+    if "," in typed[2]:
+        with pytest.raises(InputError, match="could mark decimals or thousands"):
+            numbers(table, ["whole"], np.arange(4))
+    else:
+        assert numbers(table, ["whole"], np.arange(2))[:, 0].tolist() == [990, 1000]
+
+
+def test_columns_of_one_name_at_two_nodes_stay_separate(folder, tmp_path):
+    renamed = changed(tmp_path / "renamed", right=lambda frame: frame.rename({"u": "x", "v": "y"}))
+    assert outcome(renamed)[1].predictions.equals(outcome(folder)[1].predictions)
+
+
+def test_a_new_category_is_counted_and_labels_that_differ_in_case_are_noted(tmp_path):
+    kinds, labels = ["p", "q"] * 118 + ["new"] * 4, pl.Series(["ant", "bee", "cat", "Ant", "bee", "cat"] * 40)
+    classifier, inference = outcome(
+        changed(
+            tmp_path,
+            left=lambda f: f.with_columns(kind=pl.Series(kinds)),
+            labels=lambda f: f.with_columns(label=labels),
+        )
+    )
+    assert "'left' met a category not seen in design in 4 cells" in inference.report["notes"][0]
+    assert "'Ant', 'ant' differ only in case" in classifier.report["notes"][0]
 
 
 def test_ids_and_labels_come_back_as_typed(tmp_path):

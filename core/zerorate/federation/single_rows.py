@@ -13,6 +13,7 @@ from zerorate.federation.means import MeanStream, bits_per_decision
 from zerorate.federation.nodes import Among, Nodes
 from zerorate.federation.sample import Sample
 from zerorate.federation.split import UsedRows, inference_rows
+from zerorate.linalg import one_thread
 from zerorate.report import Report
 from zerorate.studies.settings import Settings
 from zerorate.tables.roster import Roster
@@ -32,6 +33,7 @@ class Predictor(Protocol):
     def stated(self) -> Report: ...
 
 
+@one_thread()
 def gather_rows(
     nodes: Nodes,
     design: Predictor,

@@ -1,5 +1,6 @@
 """Which rows a design may learn from, and which rows inference is run on."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Self
 
@@ -54,6 +55,9 @@ class Learning:
     def of(cls, roster: Roster, common: Integers, seed: int) -> Self:
         rows, used, notes = training_rows(roster, common, seed)
         roster, classes = _training_classes(roster, rows) if roster.values is None else (roster, ())
+        folded = Counter(name.casefold() for name in classes)
+        if alike := [name for name in classes if folded[name.casefold()] > 1]:
+            notes.append(f"The labels {listing(alike)} differ only in case, and are separate classes.")
         rows = rows[roster.time_order(rows)] if roster.ordered else rows
         return cls(roster, classes, rows, _scaling(roster, rows), UsedRows.of(roster, used), notes)
 

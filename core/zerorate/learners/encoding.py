@@ -70,11 +70,12 @@ class Encoder:
     def encode(self, table: Table, rows: Integers) -> tuple[Matrix, int]:
         """The matrix, and how many cells held a category not seen in design."""
         table.require_columns(self.columns)
-        values = (cells.numbers(table, self.numeric, rows) - self.means) / self.deviations
-        parts = [
-            np.clip(np.nan_to_num(values), -_MOST_DEVIATIONS, _MOST_DEVIATIONS),
-            np.isnan(values[:, self.flagged]),
-        ]
+        values = cells.numbers(table, self.numeric, rows)
+        values -= self.means
+        values /= self.deviations
+        empty = np.isnan(values)
+        np.copyto(values, 0, where=empty)
+        parts = [np.clip(values, -_MOST_DEVIATIONS, _MOST_DEVIATIONS, out=values), empty[:, self.flagged]]
         unknown = 0
         for categories in self.categorical:
             codes = cells.codes(

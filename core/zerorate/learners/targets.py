@@ -51,14 +51,19 @@ def log_probabilities(scores: Matrix) -> Matrix:
 
 def evidence(scores: Matrix) -> Matrix:
     """Log-probabilities, flattened at a floor. They add up across nodes, and most are 0, which packs well."""
-    logs = log_probabilities(scores)
-    lifted = np.logaddexp(logs - np.log(min(_FLOOR, 0.1 / logs.shape[1])), 0) / _NATS_IN_A_UNIT
+    by_class = np.array(scores.T if scores.shape[1] > 1 else [np.zeros(len(scores)), scores[:, 0]], order="C")
+    odds = np.exp(np.maximum(by_class - by_class.max(axis=0), -60))
+    lifted = np.log1p(odds / (odds.sum(axis=0) * _floor(len(odds)))).T / _NATS_IN_A_UNIT
     return lifted if scores.shape[1] > 1 else np.diff(lifted) / 2
+
+
+def _floor(classes: int) -> float:
+    return min(_FLOOR, 0.1 / classes)
 
 
 def probabilities_of(columns: Matrix) -> Matrix:
     """Undo `evidence`."""
-    floor = min(_FLOOR, 0.1 / max(columns.shape[1], 2))
+    floor = _floor(max(columns.shape[1], 2))
     if columns.shape[1] > 1:
         return floor * np.expm1(_NATS_IN_A_UNIT * columns)
     second = (1 + 2 * floor) * expit(2 * _NATS_IN_A_UNIT * columns) - floor

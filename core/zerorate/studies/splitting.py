@@ -91,7 +91,7 @@ def _guessed(columns: Sequence[str], count: int | None) -> dict[str, list[str]]:
     by_word: dict[str, list[str]] = {}
     for name in columns:
         by_word.setdefault(re.split(r"[\W_\d]", name.casefold())[0], []).append(name)
-    few = 1 < len(by_word) <= min(_MOST_PREFIXES, len(columns) // 2)
+    few = 1 < len(by_word) <= _MOST_PREFIXES and min(map(len, by_word.values())) > 1
     if count is None and few and all(map(_fits_a_file, by_word)):
         return by_word
     if not 1 <= (count := min(_DEFAULT_NODES, len(columns)) if count is None else count) <= len(columns):

@@ -7,11 +7,12 @@ import polars as pl
 
 from zerorate.arrays import Integers, Matrix
 from zerorate.errors import InputError
+from zerorate.tables.ids import as_slice
 from zerorate.tables.table import Table
 
 # How R, pandas, databases and spreadsheets write a missing number.
 _NO_NUMBER = ["na", "n/a", "#n/a", "nan", "null", "none", "\\n", "?"]
-_WITH_COMMA = r"^[+-]?\d*,\d+([eE][+-]?\d+)?$"
+_WITH_COMMA = r"^[+\-−]?[\d\s'’]*,\d+([eE][+-]?\d+)?$"
 _COULD_BE_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 # A number with a currency sign, a percent sign, brackets or grouped digits.
 _DRESSED_NUMBER = r"^[(+\-−]?\s*\p{Sc}?\s*[+\-−]?\d[\d,.'’\s]*\s*[%\p{Sc})]?$"
@@ -39,9 +40,14 @@ def numbers(table: Table, names: Sequence[str], rows: Integers, *, allow_empty: 
     """The cells as floats, with NaN for an empty one."""
     table.require_columns(names)
     values = np.empty((len(rows), len(names)), order="F")
+    stretch = as_slice(rows)
     for index, name in enumerate(names):
-        values[:, index] = _column_of_numbers(table, name, rows).to_numpy()
-    bad = np.abs(values) > _LARGEST_NUMBER
+        column = table.frame.get_column(name)
+        if stretch is not None and column.dtype.is_numeric():
+            values[:, index] = column[stretch].to_numpy()
+        else:
+            values[:, index] = _column_of_numbers(table, name, rows).to_numpy()
+    bad = (values > _LARGEST_NUMBER) | (values < -_LARGEST_NUMBER)
     if not allow_empty:
         bad |= np.isnan(values)
     if bad.any():
@@ -56,10 +62,22 @@ def numbers(table: Table, names: Sequence[str], rows: Integers, *, allow_empty: 
 def _column_of_numbers(table: Table, name: str, rows: Integers) -> pl.Series:
     cells = table.column(name, rows)
     values = cells.cast(pl.Float64, strict=False)
-    if values.null_count() == cells.null_count():
+    grouping = (
+        _grouping(table, name)
+        if table.has_decimal_commas or values.null_count() > cells.null_count()
+        else None
+    )
+    if values.null_count() == cells.null_count() and grouping is None:
         return values
-    if _uses_decimal_commas(table, name):
-        values = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    plain = cells.str.normalize("NFKC").str.replace("−", "-", literal=True)
+    spaced = plain.str.contains(r"^[+-]?[1-9]\d{0,2}([ '’]\d{3})+([.,]\d+)?$").fill_null(False)
+    plain = plain.str.replace_all(r"[ '’]", "").zip_with(spaced, plain)
+    if grouping is not None:
+        grouped = plain.str.contains(rf"^[+-]?[1-9]\d{{0,2}}([{grouping}]\d{{3}})+([^{grouping}\d]\d+)?$")
+        plain = plain.str.replace_all(grouping, "", literal=True).zip_with(grouped.fill_null(False), plain)
+    if grouping == "." or _uses_decimal_commas(table, name):
+        plain = plain.str.replace(",", ".", literal=True)
+    values = plain.cast(pl.Float64, strict=False)
     words = values.is_null() & cells.is_not_null() & ~cells.str.to_lowercase().is_in(_NO_NUMBER)
     if words.any():
         raise InputError(
@@ -67,6 +85,18 @@ def _column_of_numbers(table: Table, name: str, rows: Integers) -> pl.Series:
             "or list the column under categorical in the study."
         )
     return values
+
+
+def _grouping(table: Table, name: str) -> str | None:
+    """The mark between thousands, if a cell has the other after it, or if decimals have commas."""
+    column = table.column(name).cast(pl.String)
+    shown = [
+        mark for mark, point in (",.", ".,") if column.str.contains(rf"\d[{mark}]\d{{3}}[{point}]\d").any()
+    ]
+    pointed = column.filter(column.str.contains(".", literal=True))
+    if not shown and table.has_decimal_commas and len(pointed) and table.column(name).dtype == pl.String:
+        return "." if pointed.str.contains(r"^[+\-−]?[1-9]\d{0,2}(\.\d{3})+$").all() else None
+    return shown[0] if len(shown) == 1 else None
 
 
 def _uses_decimal_commas(table: Table, name: str) -> bool:

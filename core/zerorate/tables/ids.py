@@ -15,10 +15,15 @@ SEPARATOR = "\0"
 _IDS_AT_A_TIME = 1 << 19
 
 
+def as_slice(rows: Integers) -> slice | None:
+    is_range = len(rows) > 0 and rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all()
+    return slice(int(rows[0]), int(rows[-1]) + 1) if is_range else None
+
+
 def take(column: pl.Series, rows: Integers) -> pl.Series:
     """A range of rows is not copied."""
-    is_range = len(rows) > 1 and rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all()
-    return column.slice(int(rows[0]), len(rows)) if is_range else column.gather(rows)
+    stretch = as_slice(rows)
+    return column.gather(rows) if stretch is None else column[stretch]
 
 
 def whole_numbers(ids: pl.Series) -> Integers | None:

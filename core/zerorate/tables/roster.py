@@ -167,7 +167,7 @@ def _is_test(table: Table, column: str) -> Mask:
 
 
 def _times(table: Table, column: str) -> Integers:
-    text = cells.words(table, column)
+    text = cells.words(table, column).str.replace(r"^(\d{4})[/.](\d\d)[/.](\d\d)", "${1}-${2}-${3}")
     stamps = text.str.contains(_ISO_TIME)
     if stamps.any():
         _require_all(table, column, stamps, "a time such as 2024-03-31 14:05:00")

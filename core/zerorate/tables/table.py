@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -46,6 +47,12 @@ class Table:
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(self.frame.columns)
+
+    @cached_property
+    def has_decimal_commas(self) -> bool:
+        """Whether its first rows have a comma in a number that cannot be between thousands."""
+        text = [column.head(200) for column in self.frame if column.dtype == pl.String]
+        return bool(text and pl.concat(text).str.contains(r"^[+\-−]?[\d.]+,(\d{1,2}|\d{4,})$").any())
 
     def only(self, names: Collection[str]) -> Self:
         """These columns, in the table's own order."""

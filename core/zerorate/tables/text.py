@@ -28,7 +28,7 @@ def parse_text(path: Path, content: bytes, id_column: str | None, before: int = 
 
 def header_of(content: bytes, id_column: str | None) -> bytes:
     """The lines up to and with the header. None yet, if these few may all be a title."""
-    lines = content.splitlines(keepends=True)[:LINES_SEARCHED_FOR_HEADER]
+    lines = list(islice(io.BytesIO(content), LINES_SEARCHED_FOR_HEADER))
     text = _decoded(lines)
     header = b"".join(lines[: _find_header(text, id_column)[0] + 1])
     found = id_column is None or names_ids(header_cells(header, id_column)[0], id_column)
