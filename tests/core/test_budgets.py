@@ -40,7 +40,7 @@ def design_sizes(monkeypatch):
         def exchange(self, requests):
             replies = super().exchange(requests)
             for name, request in requests.items():
-                if phase_of(request, designing=True) == "design":
+                if phase_of(request, designing=False) == "design":
                     sizes.extend(len(encode(message)) for message in (request, replies[name]))
                     assert sizes[-2] <= size_bound(request) and sizes[-1] <= size_bound(replies[name])
             return replies

@@ -42,8 +42,8 @@ def test_the_ledger_counts_the_encoded_messages(folder):
         def exchange(self, requests):
             replies = super().exchange(requests)
             for name, request in requests.items():
-                sizes[phase_of(request), name, "down"] += len(encode(request))
-                sizes[phase_of(request), name, "up"] += len(encode(replies[name]))
+                sizes[phase_of(request, designing=False), name, "down"] += len(encode(request))
+                sizes[phase_of(request, designing=False), name, "up"] += len(encode(replies[name]))
             return replies
 
     study, nodes, roster = in_memory(folder, Measured)

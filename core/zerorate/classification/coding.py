@@ -17,9 +17,8 @@ _MOST_WAYS = 3
 def ways_to_code(rows: DesignRows, total: int) -> Iterator[dict[str, int]]:
     """Bits by node: the total, shared evenly by as many nodes as can about name a class with their share."""
     naming = (len(rows.classes) - 1).bit_length()
-    most, count = min(max(naming + 2, 5), 8), len(rows.columns)
-    fewest_nodes, most_nodes = min(-(-total // most), count), min(max(total // naming, 1), count)
-    ranked = _ranked(rows, most_nodes)
+    most, ranked = min(max(naming + 2, 5), 8), _ranked(rows, max(total // naming, 1))
+    fewest_nodes, most_nodes = -(-total // most), len(ranked)
     for chosen in np.unique(np.linspace(min(fewest_nodes, most_nodes), most_nodes, _MOST_WAYS).round()):
         each, extra = divmod(total, int(chosen))
         bits = {name: min(each + (rank < extra), most) for rank, name in enumerate(ranked[: int(chosen)])}
@@ -39,16 +38,20 @@ def codebooks_of(
 
 
 def _ranked(rows: DesignRows, count: int) -> list[str]:
-    """Each next node is the one that lowers the loss of a vote the most."""
+    """Each next node is the one that lowers the loss of a vote the most. One that hardly does is left out."""
 
     def loss(names: list[str]) -> float:
         members = [rows.columns[name] for name in names]
         blend = fit_blend(members, rows.targets, signed=True, weights=rows.weights)
         return float(rows.weights @ rows.targets.losses(blend.scores(members))[0])
 
-    rest, ranked = sorted(rows.columns, key=lambda name: loss([name])), list[str]()
-    while len(ranked) < count:
-        if ranked and len(rest) > 1 and len(rows.columns) <= _MOST_NODES_RANKED_TOGETHER:
-            rest.sort(key=lambda name: loss([*ranked, name]))
-        ranked.append(rest.pop(0))
+    rest = sorted(rows.columns, key=lambda name: loss([name]))
+    ranked, chance = [rest.pop(0)], 2 * rows.targets.columns.shape[1] / len(rows.labels)
+    reached = loss(ranked)
+    while rest and len(ranked) < count:
+        tried = rest if len(rows.columns) <= _MOST_NODES_RANKED_TOGETHER else rest[:1]
+        lowered, name = min((loss([*ranked, name]), name) for name in tried)
+        rest.remove(name)
+        if lowered < reached - chance * min(reached, 1):
+            ranked, reached = [*ranked, name], lowered
     return ranked

@@ -17,7 +17,7 @@ from zerorate.tables.sheets import same_name
 from zerorate.tables.table import Table
 from zerorate.text import printable
 
-LABEL_NAMES = ("label", "labels", "target", "class", "y", "outcome", "diagnosis")
+LABEL_NAMES = ("label", "labels", "target", "class", "outcome", "diagnosis")
 ROLES = ("split", "group", "run", "time")
 
 _MOST_CLASSES_GUESSED = 20  # a column of numbers with more values than this is taken for a quantity
