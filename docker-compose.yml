@@ -3,7 +3,6 @@
 #   docker compose run --rm design
 #   docker compose run --rm infer
 #   docker compose run --rm live
-name: zerorate
 
 x-hardened: &hardened
   cap_drop: [ALL]

@@ -15,6 +15,16 @@ from zerorate.tables.roster import read_roster
 from zerorate.tables.streamed import read_table
 
 BIN = Path(sys.executable).parent
+NO_TORCH = """
+import sys
+
+class Absent:
+    def find_spec(self, name, *_):
+        if name == "torch":
+            raise ModuleNotFoundError(name)
+
+sys.meta_path.insert(0, Absent())
+"""
 
 
 def blobs(rows=240, seed=0):

@@ -13,6 +13,7 @@ import pytest
 import yaml
 from polars.testing import assert_frame_equal
 
+from studies import NO_TORCH
 from zerorate import storage
 from zerorate.studies.loading import load_study
 from zerorate.studies.settings import Settings
@@ -20,9 +21,8 @@ from zerorate_simulations import runs
 
 ROOT = Path(__file__).parents[1]
 STORED = ROOT / "tests" / "stored"
-WITHOUT_TORCH = """
+WITHOUT_TORCH = f"""{NO_TORCH}
 import sys
-sys.modules["torch"] = None
 from zerorate_cli import main
 assert main.__file__.startswith(sys.argv.pop()), main.__file__
 main.main()

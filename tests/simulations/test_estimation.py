@@ -7,7 +7,7 @@ import pytest
 
 from families import example
 from known_answers import BEST_RISKS_FOUND
-from studies import mistake, report, write
+from studies import NO_TORCH, mistake, report, write
 from zerorate.studies.loading import load_study
 from zerorate.studies.settings import Settings
 from zerorate_simulations import federation, runs
@@ -24,16 +24,6 @@ def sample(theta, count, generator):
 
 def log_density(theta, rows):
     return -((rows["a"] - theta[0]) ** 2 + (rows["b"] - theta[0]) ** 2) / 2
-"""
-NO_TORCH = """
-import sys
-
-class Absent:
-    def find_spec(self, name, *_):
-        if name == "torch":
-            raise ModuleNotFoundError(name)
-
-sys.meta_path.insert(0, Absent())
 """
 OWN_STUDY = """
 task = "estimate"

@@ -151,8 +151,8 @@ def swept(tmp_path_factory):
         base / "study",
         {
             "labels": labels,
-            FORMULA: frames["left"],
-            SCRIPT: frames["right"],
+            FORMULA: frames["right"],
+            SCRIPT: frames["left"],
         },
     )
     line = (

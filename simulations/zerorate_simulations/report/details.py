@@ -52,6 +52,7 @@ def _by_label(features: Mapping[str, Matrix], labels: Integers, names: Sequence[
 
 def _cells(matrices: Mapping[str, Matrix], rows: Sequence[str], title: str) -> Report:
     each = _MOST_NUMBERS // min(len(matrices), _MOST_NODES)
+    scale = max(np.abs(matrix[:_MOST_ROWS, :each]).max(initial=1e-300) for matrix in matrices.values())
     cells = [
         {
             "node": node,
@@ -61,7 +62,6 @@ def _cells(matrices: Mapping[str, Matrix], rows: Sequence[str], title: str) -> R
             "shade": float(value / scale),
         }
         for node, matrix in list(matrices.items())[:_MOST_NODES]
-        for scale in [np.abs(matrix[:_MOST_ROWS, :each]).max(initial=1e-300)]
         for (row, number), value in np.ndenumerate(matrix[:_MOST_ROWS, :each])
     ]
     return {"rows": title, "cells": cells, "whole": len(cells) == sum(own.size for own in matrices.values())}

@@ -129,7 +129,7 @@ def _of_design(details: Report) -> Iterator[_Figure]:
     elif finite := {k: v for k, v in report.get("single_node_exponents", {}).items() if v < float("inf")}:
         chart = partial(charts.bars, {"alone": finite}, "error exponent alone", shares=False)
         yield _Figure("worth", "What each node is worth", "", chart)
-    caption = "Orange is above 0 and blue below, on a scale for each node."
+    caption = "Each number's mean by label or, for a model, its coefficients. Orange is above 0."
     caption += "" if details["features"]["whole"] else " Only the first nodes, numbers and rows are shown."
     yield _Figure("features", "The features", caption, partial(charts.features, details["features"]))
     if details["confusion"]:
