@@ -211,5 +211,5 @@ def _unproven(intervals: Sequence[list[float] | None], targets: Sequence[float])
         return []
     return [
         "The rule aims at the target rate, but the held-out rows do not show that it meets it; "
-        "trust the stated rates."
+        "rely only on a rate that is stated."
     ]
