@@ -198,7 +198,10 @@ def test_no_process_reaches_for_any_address_but_the_centers(deployment, tmp_path
     for trace in tmp_path.glob("*.trace"):
         calls = [line for line in trace.read_text().splitlines() if "AF_INET" in line]
         dialled = {
-            found for line in calls if "bind(" not in line for found in re.findall(r'"([\d.a-f:]+)"', line)
+            found.removeprefix("::ffff:")  # gRPC writes an IPv4 address in its IPv6 form
+            for line in calls
+            if "bind(" not in line
+            for found in re.findall(r'"([\d.a-f:]+)"', line)
         }
         assert dialled == ({deployment.network.host} if trace.stem in deployment.study.senders else set())
         assert trace.stem == CENTER or not [
