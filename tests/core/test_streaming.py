@@ -12,10 +12,12 @@ from zerorate.classification.design import design_from_data
 from zerorate.classification.inference import predict
 from zerorate.studies.schema import Source
 from zerorate.studies.settings import Settings
+from zerorate.tables import cells
 from zerorate.tables.following import Follower
 from zerorate.tables.ids import Ids, canonical_order
 from zerorate.tables.roster import natural_ranks
 from zerorate.tables.streamed import StreamedTable, open_table, read_table
+from zerorate.tables.table import Table
 
 SAVES = {
     "plain": lambda frame, path: frame.write_csv(path),
@@ -121,3 +123,24 @@ def test_a_followed_file_that_is_replaced_is_refused(tmp_path, monkeypatch):
     (tmp_path / "live.csv").write_text("id,x\n8,5\n9,5\n")
     with pytest.raises(InputError, match="only append to it"):
         follower.read()
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pl.Series(["é", "e\u0301", None, "", "b"]),
+        pl.Series([1.0, float("nan"), None, 2.5, 1.0]),
+        pl.Series([3, None, 1, 3, 2]),
+        pl.Series([True, False, None, True, True]),
+        pl.Series(["a", "b", None, "a", "c"], dtype=pl.Categorical),
+        pl.Series(["a", "b", None, "a", "a"], dtype=pl.Enum(["c", "b", "a"])),
+        pl.Series([0, 1, None, 1, 0]).cast(pl.Date),
+        pl.Series([None] * 5),
+    ],
+    ids=lambda column: str(column.dtype),
+)
+def test_distinct_words_are_the_words_of_each_row(column):
+    frame = pl.concat([pl.DataFrame({"x": part}) for part in (column[:2], column[2:])], rechunk=False)
+    table = Table("made", Ids(5), frame, None)
+    text, places = cells.distinct_words(table, "x")
+    assert text.gather(places).to_list() == cells.words(table, "x").to_list()

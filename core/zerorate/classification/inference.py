@@ -23,10 +23,8 @@ def predict(
     classifier = classifier.without(settings.without) if settings.without else classifier
     roster, heads, count = roster.with_classes(classifier.classes), classifier.heads, len(classifier.classes)
     frames, decided, sampled = list[pl.DataFrame](), list[Integers](), list[Matrix]()
-    scorable = (
-        np.zeros(0) if roster.labels is None else roster.labels[... if roster.test is None else roster.test]
-    )
-    labelled = int(np.sum(scorable != NO_LABEL))
+    known = False if roster.labels is None else roster.labels != NO_LABEL
+    labelled = int(np.sum(known if roster.test is None else known & roster.test))
     stride = labelled * count // _MOST_VALUES_SCORED + 1
 
     def take(rows: Integers, means: Matrix) -> None:

@@ -114,7 +114,18 @@ def _uses_decimal_commas(table: Table, name: str) -> bool:
 
 def words(table: Table, name: str, rows: Integers | None = None) -> pl.Series:
     """The cells as text, with "" for an empty one. A stored 3.0 reads as 3, as a CSV would have it."""
-    column = table.column(name, rows)
+    return _words(table.column(name, rows))
+
+
+def distinct_words(table: Table, name: str) -> tuple[pl.Series, Integers]:
+    """`words` as a short list and each row's place in it, so that a long column's text is never copied."""
+    parts = table.column(name).get_chunks()
+    kinds = pl.concat([part.unique() for part in parts]).unique()
+    numbers = pl.int_range(len(kinds), dtype=pl.Int32, eager=True)
+    return _words(kinds), np.concatenate([part.replace_strict(kinds, numbers).to_numpy() for part in parts])
+
+
+def _words(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String)
     if column.dtype.is_numeric():
         return text.str.strip_suffix(".0").fill_null("")

@@ -107,7 +107,7 @@ class Roster:
 
     def with_classes(self, classes: tuple[str, ...]) -> Self:
         """Number the labels as `classes` does. Labels that it lacks come after it."""
-        if self.labels is None:
+        if self.labels is None or classes == self.classes:
             return replace(self, classes=classes)
         classes += tuple(name for name in self.classes if name not in classes)
         renumbered = np.array([*(classes.index(name) for name in self.classes), NO_LABEL])
@@ -136,7 +136,7 @@ def _labels(table: Table, column: str, numeric: bool) -> tuple[tuple[str, ...], 
     if numeric:
         values = cells.numbers(table, [column], np.arange(table.ids.count))[:, 0]
         return (), np.where(np.isnan(values), NO_LABEL, 0), values
-    text = cells.words(table, column)
+    text, places = cells.distinct_words(table, column)
     names = text.filter(text != "").unique()
     require_within(
         len(names),
@@ -145,7 +145,7 @@ def _labels(table: Table, column: str, numeric: bool) -> tuple[tuple[str, ...], 
         "for numbers, use --task regress",
     )
     classes = tuple(_naturally_sorted(names))
-    return classes, cells.codes(text, classes), None
+    return classes, cells.codes(text, classes)[places], None
 
 
 def _require_all(table: Table, column: str, good: pl.Series, expected: str) -> None:
@@ -161,9 +161,10 @@ def _ranks(table: Table, column: str) -> Integers:
 
 
 def _is_test(table: Table, column: str) -> Mask:
-    text = cells.words(table, column).str.to_lowercase()
-    _require_all(table, column, text.is_in(["train", "test"]), "'train' or 'test'")
-    return (text == "test").to_numpy()
+    text, places = cells.distinct_words(table, column)
+    text = text.str.to_lowercase()
+    _require_all(table, column, text.is_in(["train", "test"]).gather(places), "'train' or 'test'")
+    return (text == "test").to_numpy()[places]
 
 
 def _times(table: Table, column: str) -> Integers:

@@ -71,20 +71,32 @@ class StreamedTable:
 
     def holding(self, rows: Integers) -> tuple[Table, Integers]:
         """A table in memory that has these rows, and where they lie in it."""
-        what = f"The {len(rows):,} rows that are needed of {self.origin} have {{}} cells"
-        require_within(len(rows) * len(self.columns), MOST_CELLS_HELD, what, "use fewer rows or columns")
         wanted = np.zeros(self.ids.count, dtype=bool)
         wanted[self.in_file(rows)] = True
-        parts = [(table, own) for _, table, own in self._pass(wanted, (), compact=True)]
-        lines = [table.lines for table, _ in parts if table.lines is not None]
-        texts = [table.ids.all() for table, _ in parts]
-        joined = replace(
-            parts[0][0],
-            ids=Ids(int(wanted.sum()), pl.concat(texts)),
-            frame=pl.concat([table.frame for table, _ in parts], rechunk=True),
-            lines=np.concatenate(lines) if lines else None,
+        parts = list(self._parts(wanted))
+        ids = Ids(int(wanted.sum()), pl.concat([table.ids.all() for table in parts]))
+        joined = _joined(parts, ids)
+        return replace(joined, frame=joined.frame.rechunk()), (np.cumsum(wanted, dtype=np.int32) - 1)[
+            self.in_file(rows)
+        ]
+
+    def whole(self) -> Table:
+        """Every row, in the order of `ids`. The pieces' own IDs are let go as they are read."""
+        parts = self._parts(np.ones(self.ids.count, dtype=bool))
+        held, order = (
+            _joined([replace(table, ids=Ids(table.ids.count)) for table in parts], self.ids),
+            self.file_rows,
         )
-        return joined, (np.cumsum(wanted, dtype=np.int32) - 1)[self.in_file(rows)]
+        if order is None:
+            return held
+        lines = None if held.lines is None else held.lines[order]
+        return replace(held, frame=held.frame[order] if held.frame.width else held.frame, lines=lines)
+
+    def _parts(self, wanted: Mask) -> Iterator[Table]:
+        count = int(wanted.sum())
+        what = f"The {count:,} rows that are needed of {self.origin} have {{}} cells"
+        require_within(count * len(self.columns), MOST_CELLS_HELD, what, "use fewer rows or columns")
+        return (table for _, table, _ in self._pass(wanted, (), compact=True))
 
     def features(
         self, wanted: Mask, numeric: Collection[str], compute: Compute, key: object
@@ -123,6 +135,14 @@ class StreamedTable:
             raise InputError(f"{self.origin} changed while it was being read.")
 
 
+def _joined(parts: list[Table], ids: Ids) -> Table:
+    lines = [table.lines for table in parts if table.lines is not None]
+    frame = pl.concat([table.frame for table in parts], rechunk=False)
+    return replace(
+        parts[0], ids=ids, frame=frame, lines=np.concatenate(lines, dtype=np.int32) if lines else None
+    )
+
+
 AnyTable = Table | StreamedTable
 
 
@@ -135,10 +155,4 @@ def open_table(source: Source) -> AnyTable:
 def read_table(source: Source) -> Table:
     """All of it, in memory."""
     table = open_table(source)
-    if isinstance(table, Table):
-        return table
-    held, order = table.holding(np.arange(table.ids.count, dtype=np.int32))
-    if table.file_rows is not None:
-        lines = None if held.lines is None else held.lines[order]
-        held = replace(held, frame=held.frame[order] if held.frame.width else held.frame, lines=lines)
-    return replace(held, ids=table.ids)
+    return table if isinstance(table, Table) else table.whole()
