@@ -1,7 +1,7 @@
 """A Flower `Strategy` that carries the library's rounds: it names nodes, keeps deadlines and counts bytes."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from flwr.app import ArrayRecord, ConfigRecord, Message, MetricRecord
@@ -138,11 +138,16 @@ class RoundStrategy(Strategy):
             raise NodeError(
                 f"Node {name!r} failed: {message.error.reason:.400} (in the {self._phase} phase)."
             )
-        try:
-            encoded = unwrap(message.content)
-            reply = decode(encoded)
-        except ProtocolError as error:
-            raise NodeError(f"Node {name!r} sent a reply that was refused: {error}.") from error
-        if not isinstance(reply, Reply):
-            raise NodeError(f"Node {name!r} sent a request in place of a reply.")
-        return encoded, reply
+        return read_reply(name, lambda: unwrap(message.content))
+
+
+def read_reply(name: str, read: Callable[[], bytes]) -> tuple[bytes, Reply]:
+    """What a node sent, by any transport, as bytes and as a reply. Anything else is refused by name."""
+    try:
+        encoded = read()
+        reply = decode(encoded)
+    except ProtocolError as error:
+        raise NodeError(f"Node {name!r} sent a reply that was refused: {error}.") from error
+    if not isinstance(reply, Reply):
+        raise NodeError(f"Node {name!r} sent a request in place of a reply.")
+    return encoded, reply

@@ -29,7 +29,7 @@ from zerorate.tables.spans import Spans
 CLASS_BITS, NUMBER_BITS = 4, 6  # of the columns, at most
 
 _LABELS_SHARE = 0.6  # of a budget: learning from more labels is worth more than returning more rows
-_STEPS_IN_A_DEVIATION = 12  # of a numeric label as it is sent
+STEPS_IN_A_DEVIATION = 12  # of a numeric label as it is sent
 _FEWEST_ROWS = 8
 _ROWS_FOR_A_CLASS, _ROWS_FOR_ALL_CLASSES = 500, 12_000  # design rows: the head grows with the classes
 
@@ -164,8 +164,9 @@ def _labels_within(
         rows, quantiser = offered[places], None
         labels, folds = roster.labels_of(rows), make_folds(roster, offered[places], template.seed)
         if roster.values is not None:
-            quantiser = Quantiser.stepping(_standardised(roster, rows, scaling), 1 / _STEPS_IN_A_DEVIATION)
-            labels = quantiser.encode(_standardised(roster, rows, scaling))[:, 0]
+            standardised = _standardised(roster, rows, scaling)
+            quantiser = Quantiser.stepping(standardised, 1 / STEPS_IN_A_DEVIATION)
+            labels = quantiser.encode(standardised)[:, 0]
         sent = None if folds.by_row else folds.of_row
         request = replace(
             template,

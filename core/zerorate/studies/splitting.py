@@ -11,8 +11,9 @@ import polars as pl
 from zerorate.errors import InputError, listing, suggestion
 from zerorate.storage import replacing, write_atomically
 from zerorate.studies.loading import STUDY_FILE
-from zerorate.studies.starting import LABEL_NAMES, ROLES, quoted, task_for
+from zerorate.studies.starting import LABEL_NAMES, quoted, task_for
 from zerorate.tables.files import read_sheet
+from zerorate.tables.roster import ROLES
 from zerorate.tables.sheets import same_name
 from zerorate.tables.table import sorted_by_id
 

@@ -13,12 +13,12 @@ from zerorate.studies.loading import STUDY_FILE, tables_in
 from zerorate.tables import cells
 from zerorate.tables.files import read_sheet
 from zerorate.tables.pieces import pieces_of
+from zerorate.tables.roster import ROLES
 from zerorate.tables.sheets import same_name
 from zerorate.tables.table import Table
 from zerorate.text import printable
 
 LABEL_NAMES = ("label", "labels", "target", "class", "outcome", "diagnosis")
-ROLES = ("split", "group", "run", "time")
 
 _MOST_CLASSES_GUESSED = 20  # a column of numbers with more values than this is taken for a quantity
 

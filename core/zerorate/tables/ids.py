@@ -71,8 +71,9 @@ class Ids:
 
     def digest(self, rows: Spans | None = None) -> bytes:
         """A fingerprint of the IDs of `rows`, in their order."""
-        whole = rows is None or (len(rows.gaps) == 1 and len(rows) == self.count)
-        return self._whole_digest if rows is None or whole else self._digest(rows)
+        if rows is None or (len(rows.gaps) == 1 and len(rows) == self.count):
+            return self._whole_digest
+        return self._digest(rows)
 
     @cached_property
     def _whole_digest(self) -> bytes:

@@ -20,7 +20,8 @@ from zerorate.tables.table import Table
 
 NO_LABEL = -1
 
-_ROLES = ("label", "split", "group", "run", "time")
+ROLES = ("split", "group", "run", "time")  # the columns of a labels file, besides the label
+_ROLES = ("label", *ROLES)
 # Year first, so that the order of the text is the order in time.
 _ISO_TIME = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?$"
 

@@ -83,14 +83,11 @@ class StreamedTable:
     def whole(self) -> Table:
         """Every row, in the order of `ids`. The pieces' own IDs are let go as they are read."""
         parts = self._parts(np.ones(self.ids.count, dtype=bool))
-        held, order = (
-            _joined([replace(table, ids=Ids(table.ids.count)) for table in parts], self.ids),
-            self.file_rows,
-        )
-        if order is None:
+        held = _joined([replace(table, ids=Ids(table.ids.count)) for table in parts], self.ids)
+        if self.file_rows is None:
             return held
-        lines = None if held.lines is None else held.lines[order]
-        return replace(held, frame=held.frame[order] if held.frame.width else held.frame, lines=lines)
+        ordered = Sheet(held.frame, held.lines).at(self.file_rows)
+        return replace(held, frame=ordered.frame, lines=ordered.lines)
 
     def _parts(self, wanted: Mask) -> Iterator[Table]:
         count = int(wanted.sum())

@@ -46,9 +46,11 @@ def rates(law: RowLaw, means: Matrix) -> Vector:
         for chunk in chunks(len(means), (1 << 21) // (len(cells) + squares.shape[1])):
             waiting, tilts = np.arange(len(means))[chunk], np.zeros(means[chunk].shape)
             for _ in range(_STEPS_TOGETHER):
-                cumulants = logsumexp(tilts @ cells.T + logs, axis=1)
-                weights = np.exp(tilts @ cells.T + logs - cumulants[:, None])
-                moved, gaps = weights @ cells, means[waiting] - weights @ cells
+                tilted = tilts @ cells.T + logs
+                cumulants = logsumexp(tilted, axis=1)
+                weights = np.exp(tilted - cumulants[:, None])
+                moved = weights @ cells
+                gaps = means[waiting] - moved
                 covariances = (weights @ squares).reshape(*gaps.shape, -1) - moved[:, :, None] * moved[
                     :, None
                 ]

@@ -94,12 +94,9 @@ class Cusum:
         """W is the running evidence less its lowest value so far, which is kept between looks."""
         evidence = sums @ self.evidence.weights[:, 1:, 0] + np.outer(rows, self.evidence.offsets[1:, 0])
         lowest = np.minimum(np.minimum.accumulate(evidence), lowest)
-        heights = (evidence - lowest).max(axis=1)
-        return (
-            np.where(heights >= self.threshold, 1 + (evidence - lowest).argmax(axis=1), UNDECIDED),
-            heights,
-            lowest,
-        )
+        risen = evidence - lowest
+        heights = risen.max(axis=1)
+        return np.where(heights >= self.threshold, 1 + risen.argmax(axis=1), UNDECIDED), heights, lowest
 
 
 Rule = Fixed | Types | Sequential | Cusum

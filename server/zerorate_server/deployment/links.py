@@ -6,12 +6,12 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
-from zerorate.errors import NodeError, ZerorateError
+from zerorate.errors import ZerorateError
 from zerorate.federation.messages import LiveRequest, Reply
 from zerorate.live.feed import Feed
-from zerorate_protocol.codec import decode, encode
-from zerorate_protocol.errors import ProtocolError
+from zerorate_protocol.codec import encode
 from zerorate_server.deployment.console import Call, Console, NodeView
+from zerorate_server.rounds import read_reply
 
 _SECONDS_BETWEEN_TRIES = 0.1
 _SECONDS_BETWEEN_READINGS = 0.05
@@ -84,15 +84,11 @@ class Links:
         )
         for name in [name for name, connection in self._connections.items() if connection in ready]:
             try:
-                reply = decode(self._connections[name].recv_bytes())
+                reply = read_reply(name, self._connections[name].recv_bytes)[1]
             except (EOFError, OSError):
                 self._connections.pop(name).close()
                 self.away.append(name)
-            except ProtocolError as error:
-                raise NodeError(f"Node {name!r} sent a reply that was refused: {error}.") from None
             else:
-                if not isinstance(reply, Reply):
-                    raise NodeError(f"Node {name!r} sent a request in place of a reply.")
                 yield name, reply
 
     def wire_bytes(self, *, fresh: bool = False) -> int | None:

@@ -15,7 +15,15 @@ from zerorate.sections import Section, sections
 from zerorate.storage import write_atomically
 from zerorate.text import printable
 from zerorate_simulations.report import charts
-from zerorate_simulations.sweep.findings import MEASURES, OURS, Measure, comparable, flags_of, summary
+from zerorate_simulations.sweep.findings import (
+    MEASURES,
+    OURS,
+    SCORE_KEYS,
+    Measure,
+    comparable,
+    flags_of,
+    summary,
+)
 
 REPORT, FIGURES = "report.html", "figures"
 
@@ -75,9 +83,7 @@ def write_sweep_report(report: Report, details: Report, command: str, out: Path)
 
 def write_run_report(report: Report, details: Report, command: str, out: Path) -> None:
     measure, parts = MEASURES[report["task"]], list(sections(report))
-    key = {"classify": "accuracy", "regress": "rmse", "test": "mean_error", "estimate": "risk"}[
-        report["task"]
-    ]
+    key = SCORE_KEYS[report["task"]]
     named = {
         OURS: key,
         f"best node ({report.get('best_node')})": f"best_node_{key}",

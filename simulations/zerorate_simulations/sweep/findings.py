@@ -42,6 +42,7 @@ MEASURES = {
     "test": Measure("error"),
     "estimate": Measure("risk"),
 }
+SCORE_KEYS = {"classify": "accuracy", "regress": "rmse", "test": "mean_error", "estimate": "risk"}
 
 
 def front(points: Sequence[Report], cost: str, measure: Measure) -> list[Report]:

@@ -7,6 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from zerorate.arrays import Matrix
+from zerorate.federation.columns import STEPS_IN_A_DEVIATION
 from zerorate.federation.folds import make_folds
 from zerorate.federation.messages import Propose
 from zerorate.learners.catalogue import DEFAULT_LEARNER
@@ -148,7 +149,7 @@ def _label_bytes(bench: Bench) -> int:
     """The message in which a node gets the labels and folds, as ours do."""
     labels, quantiser = bench.targets.labels, None
     if labels is None:
-        quantiser = Quantiser.stepping(bench.targets.columns, 1 / 12)
+        quantiser = Quantiser.stepping(bench.targets.columns, 1 / STEPS_IN_A_DEVIATION)
         labels = quantiser.encode(bench.targets.columns)[:, 0]
     folds = None if make_folds(bench.learning.roster, bench.learning.rows, bench.seed).by_row else bench.folds
     return len(

@@ -9,6 +9,7 @@ from zerorate.studies.settings import Settings
 from zerorate_simulations.pooled import design_in_memory, infer_in_memory
 from zerorate_simulations.report.details import details_of
 from zerorate_simulations.sweep.bench import Bench
+from zerorate_simulations.sweep.findings import SCORE_KEYS
 from zerorate_simulations.sweep.grid import BITS, DIMS, crossed, given_grid, is_given, named
 from zerorate_simulations.sweep.points import Options, Pieces, Point
 
@@ -58,10 +59,7 @@ def _measured(bench: Bench, options: Options, *, detailed: bool = False) -> Iter
         design = design_in_memory(nodes, study, bench.roster, settings.budgets(study), settings, nodes.gather)
     with nodes.counting(designing=False) as inferring:
         inference = infer_in_memory(nodes, design, bench.roster, settings)
-    report, measure = (
-        inference.report,
-        {"classify": "accuracy", "regress": "rmse", "test": "mean_error"}[study.task],
-    )
+    report, measure = inference.report, SCORE_KEYS[study.task]
     bench.decisions(settings.rows or 1)  # it says why, if there is nothing to score
     yield Point(
         named(options),
